@@ -22,11 +22,9 @@
 #ifndef PLANS /* 1: a fixed plan; 2: and a change; 3: and a failover */
 #define PLANS 3
 #endif
-#ifdef BREAK_SPARE_SLOTS
+
+/* A slot keeps its last result apart from the rows that it gathers, so none need be spare. */
 #define SLOTS WINDOW
-#else
-#define SLOTS (2 * WINDOW)
-#endif
 
 #define FIRST 0
 #define CHANGED 1
@@ -164,8 +162,8 @@ end:	do
 			rescue_number[i] = count;
 			for (j : 0 .. RANKS - 1) {
 				if
-				:: rank[j].reported[i] ->
 #ifndef BREAK_ADOPTION
+				:: rank[j].reported[i] ->
 					if
 					:: !rank[r].result[i] ->
 						/* It is within the last window, which its holder keeps. */
@@ -173,8 +171,8 @@ end:	do
 						rank[r].result[i] = rank[j].reported[i]
 					:: else
 					fi;
-#endif
 					rescue_number[i] = NEVER
+#endif
 				:: else
 				fi
 			}

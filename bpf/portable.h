@@ -1,0 +1,87 @@
+/* The few things that differ between compiling this folder for BPF and for userspace. */
+#pragma once
+
+#include "maps/wire.h"
+
+#define WS_INLINE static inline __attribute__((always_inline))
+#define WS_READ(x) (*(const volatile __typeof__(x) *)&(x))
+
+#ifdef __bpf__
+
+/*
+ * A block is a global function, which the verifier checks once however often it is called.
+ * In return it must test its pointers for NULL and bound every number that it is given.
+ */
+#define WS_BLOCK __attribute__((noinline)) int
+/* Hides a value from clang, which would undo masks and bounds that the verifier needs. */
+#define WS_OPAQUE(x) asm volatile("" : "+r"(x))
+#define WS_UNROLL _Pragma("clang loop unroll(full)")
+
+/* Rows are aligned, and clang would load an unaligned type a byte at a time. */
+typedef __u16 ws_loose_u16;
+typedef __u32 ws_loose_u32;
+
+/* The place of the top bit of 0 < x < 2^63, without branches: BPF has no instruction for it. */
+WS_INLINE __u64 ws_top_bit(__u64 x)
+{
+	__u64 top = 0;
+
+	WS_UNROLL
+	for (int log_step = 5; log_step >= 2; log_step--) {
+		__u64 step = 1ULL << log_step;
+		__u64 borrow = ((1ULL << step) - 1) - x;
+
+		WS_OPAQUE(borrow);
+		borrow = (borrow >> (63 - log_step)) & step;
+		x >>= borrow;
+		top += borrow;
+	}
+	return top + ((0xffffaa50ULL >> (2 * x)) & 3);
+}
+
+#else
+
+#define WS_BLOCK static inline int
+#define WS_OPAQUE(x) ((void)0)
+#define WS_UNROLL
+
+/* A rank's tensor can sit at any address. */
+typedef __u16 __attribute__((aligned(1))) ws_loose_u16;
+typedef __u32 __attribute__((aligned(1))) ws_loose_u32;
+
+WS_INLINE __u64 ws_top_bit(__u64 x)
+{
+	return 63 - __builtin_clzll(x);
+}
+
+#endif
+
+WS_INLINE __u64 ws_at_most(__u64 value, __u64 limit)
+{
+	WS_OPAQUE(value);
+	if (value > limit)
+		value = limit;
+	WS_OPAQUE(value);
+	return value;
+}
+
+WS_INLINE __u64 ws_advance(__u64 index, __u64 step)
+{
+	index += step;
+	WS_OPAQUE(index);
+	return index;
+}
+
+/* A loop that clang leaves in a shape whose end Linux 6.1 can prove. */
+#define WS_FOR(i, count, limit, step)                                                              \
+	for (__u64 i = 0, i##_end = ws_at_most(count, limit); (i) < i##_end;                       \
+	     (i) = ws_advance(i, step))
+
+/* Word loops go a stride at a time. What they compute past a payload's end is never sent. */
+#define WS_STRIDE 4
+_Static_assert(WS_MAX_WORDS % WS_STRIDE == 0, "strides stay inside a row");
+
+#define WS_EACH_WORD(i, words)                                                                     \
+	WS_FOR(i##_first, words, WS_MAX_WORDS, WS_STRIDE)                                          \
+	WS_UNROLL                                                                                  \
+	for (__u64 i##_step = 0, i = i##_first; i##_step < WS_STRIDE; i##_step++, (i)++)

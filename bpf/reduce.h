@@ -1,0 +1,151 @@
+/* Reduces the rows of a full slot into the work packet, by the method that suits type and op. */
+#pragma once
+
+#include "bpf/fold.h"
+#include "bpf/pool.h"
+#include "bpf/sum_narrow.h"
+#include "bpf/sum_wide.h"
+
+/* Runs `step` with the format as a constant, so that each type gets code of its own. */
+#define WS_FOR_SHORT_FORMAT(work, step, ...)                                                       \
+	do {                                                                                       \
+		if ((work)->packet.header.call.type == WS_FLOAT32)                                 \
+			step(ws_format_of(WS_FLOAT32), __VA_ARGS__);                               \
+		else if ((work)->packet.header.call.type == WS_BFLOAT16)                           \
+			step(ws_format_of(WS_BFLOAT16), __VA_ARGS__);                              \
+		else                                                                               \
+			step(ws_format_of(WS_FLOAT16), __VA_ARGS__);                               \
+	} while (0)
+
+#define WS_FOR_FORMAT(work, step, ...)                                                             \
+	do {                                                                                       \
+		if ((work)->packet.header.call.type == WS_FLOAT64)                                 \
+			step(ws_format_of(WS_FLOAT64), __VA_ARGS__);                               \
+		else                                                                               \
+			WS_FOR_SHORT_FORMAT(work, step, __VA_ARGS__);                              \
+	} while (0)
+
+WS_BLOCK ws_narrow_start_block(struct ws_work *work)
+{
+	if (work)
+		WS_FOR_SHORT_FORMAT(work, ws_narrow_start, work);
+	return 0;
+}
+
+WS_BLOCK ws_narrow_add_block(struct ws_work *work, const struct ws_packet *row)
+{
+	if (work && row)
+		WS_FOR_SHORT_FORMAT(work, ws_narrow_add, work, row->payload);
+	return 0;
+}
+
+WS_BLOCK ws_narrow_finish_block(struct ws_work *work)
+{
+	if (work)
+		WS_FOR_SHORT_FORMAT(work, ws_narrow_finish_tile, work);
+	return 0;
+}
+
+WS_BLOCK ws_wide_add_block(struct ws_work *work, const struct ws_packet *row)
+{
+	if (work && row)
+		WS_FOR_FORMAT(work, ws_wide_add, work, row->payload);
+	return 0;
+}
+
+WS_BLOCK ws_wide_finish_block(struct ws_work *work, __u64 i)
+{
+	if (work)
+		WS_FOR_FORMAT(work, ws_wide_finish_element, work, i);
+	return 0;
+}
+
+WS_INLINE const struct ws_packet *ws_child_packet(const struct ws_work *work, __u64 child)
+{
+	const struct ws_row *row = ws_row_at(&work->pool, WS_READ(work->first_row) + child);
+
+	return row ? &row->packet : 0;
+}
+
+/* Reading the count afresh keeps the verifier from carrying it from one loop into the next. */
+#define WS_EACH_CHILD(child, work) WS_FOR(child, WS_READ((work)->children), WS_MAX_CHILDREN, 1)
+
+WS_INLINE void ws_fold_rows(struct ws_work *work, __u32 op)
+{
+	/* The payload is the last arrival's row already. */
+	WS_EACH_CHILD(child, work) {
+		if (child != WS_READ(work->last_child))
+			ws_fold(work, ws_child_packet(work, child), op);
+	}
+}
+
+/* Selects the tile that starts at this element; false past the end of the payload. */
+WS_BLOCK ws_select_tile(struct ws_work *work, __u32 start)
+{
+	if (!work)
+		return 0;
+
+	__u32 elements = work->words * ws_per_word(ws_format_of(work->packet.header.call.type));
+
+	work->tile_start = start;
+	work->tile_count = elements - start; /* the tile loops stop at WS_TILE themselves */
+	return start < elements;
+}
+
+#define WS_EACH_TILE(work)                                                                         \
+	for (__u32 start = 0; start < WS_MAX_ELEMENTS && ws_select_tile(work, start);              \
+	     start += WS_TILE)
+
+WS_INLINE void ws_sum_narrow(struct ws_work *work)
+{
+	ws_narrow_start_block(work);
+	WS_EACH_CHILD(child, work)
+		ws_narrow_add_block(work, ws_child_packet(work, child));
+	WS_EACH_TILE(work)
+		ws_narrow_finish_block(work);
+}
+
+WS_BLOCK ws_sum_wide_tile(struct ws_work *work)
+{
+	if (!work)
+		return 0;
+	ws_wide_start(work);
+	if (work->packet.header.call.type == WS_FLOAT64) {
+		WS_EACH_CHILD(child, work)
+			ws_wide_survey(work, ws_child_packet(work, child));
+	}
+	WS_EACH_CHILD(child, work)
+		ws_wide_add_block(work, ws_child_packet(work, child));
+	WS_FOR(i, work->tile_count, WS_TILE, 1)
+		ws_wide_finish_block(work, i);
+	return 0;
+}
+
+/* work->range must cover all the rows. */
+WS_BLOCK ws_reduce(struct ws_work *work)
+{
+	if (!work)
+		return 0;
+
+	struct ws_call call = work->packet.header.call;
+
+	if (!ws_is_float(call.type) || call.op > WS_AVG) {
+		ws_fold_start(work, call.type, call.op);
+		ws_fold_rows(work, call.op);
+		return 0;
+	}
+
+	/* A zero sum is -0 only if every addend is, and then the AND of the rows has the sign. */
+	work->keep_signs = -(__u64)work->range.negative_zero;
+	if (work->range.negative_zero)
+		ws_fold_rows(work, WS_AND);
+
+	if (ws_narrow_fits(ws_format_of(call.type), work->range, work->children)) {
+		ws_sum_narrow(work);
+		return 0;
+	}
+	work->went_wide = 1;
+	WS_EACH_TILE(work)
+		ws_sum_wide_tile(work);
+	return 0;
+}

@@ -1,0 +1,93 @@
+/* The scratch space in which one CPU, or one thread, handles one packet. */
+#pragma once
+
+#include "bpf/checksum.h"
+#include "bpf/float.h"
+#include "maps/state.h"
+
+#define WS_MAX_ELEMENTS (WS_MAX_WORDS * 4) /* of a floating-point type */
+#define WS_TILE 60			   /* elements rounded by one call of a block */
+#define WS_LIMBS 8
+
+/* Turns a float's bits into a fixed-point number: bits * scale + offset. */
+struct ws_weight {
+	__u64 scale;
+	__u64 offset;
+};
+
+struct ws_narrow {
+	struct ws_weight weights[512]; /* by sign and exponent */
+	__s64 sums[WS_MAX_ELEMENTS];
+};
+
+struct ws_wide_element {
+	__s64 limbs[WS_LIMBS]; /* 32 bits apart, with room for carries */
+	__u32 top_exponent;
+	__u32 specials;
+};
+
+struct ws_wide {
+	struct ws_wide_element elements[WS_TILE];
+	__u32 digits[2 + WS_LIMBS + 1];
+};
+
+/* Masks that treat a word as a vector of one type. */
+struct ws_lanes {
+	__u64 high;	  /* each lane's top bit */
+	__u64 shift;	  /* from there to its bottom bit */
+	__u64 float_high; /* `high` for floats, else 0 */
+	__u64 flip;	  /* makes the wanted value the least, unsigned */
+	__u64 nan_carry;  /* added to a magnitude, carries into `high` for a NaN */
+	__u64 nan;
+};
+
+/* See bpf/pool.h. The BPF program leaves it empty. */
+struct ws_pool {
+	void *slots; /* typed pointers here would make clang drop those types from the maps' BTF */
+	void *rows;
+};
+
+struct ws_work {
+	struct ws_packet packet; /* comes in as the request and leaves as the answer */
+	struct ws_pool pool;
+	__u32 words;
+	__u32 children;
+	__u32 last_child;
+	__u32 divisor;
+	__u32 first_row; /* of the slot in hand */
+	__u32 tile_start;
+	__u32 tile_count;
+	__u32 went_wide;
+	__u64 keep_signs; /* all ones if the payload holds the AND of the rows, else 0 */
+	__u64 plain_sum;  /* see ws_checksum() */
+	struct ws_range range;
+	union {
+		struct ws_narrow narrow;
+		struct ws_wide wide;
+		struct ws_lanes lanes;
+	};
+};
+
+WS_INLINE __u64 ws_tile_start(struct ws_format format, const struct ws_work *work)
+{
+	return ws_at_most(work->tile_start, WS_MAX_WORDS * ws_per_word(format) - WS_TILE);
+}
+
+/* Returns the checksum that the packet should have. */
+WS_BLOCK ws_work_checksum(struct ws_work *work)
+{
+	if (!work)
+		return 0;
+	return (int)ws_checksum(&work->packet.header, work->packet.payload, work->words,
+				&work->plain_sum);
+}
+
+WS_BLOCK ws_copy_packet(struct ws_packet *to, const struct ws_packet *from, __u64 words)
+{
+	if (!to || !from)
+		return 0;
+	to->header = from->header;
+	WS_EACH_WORD(i, words)
+		to->payload[i] = from->payload[i];
+	return 0;
+}

@@ -1,0 +1,120 @@
+/* The programs' life: load, attach, detach. */
+#include <bpf/bpf.h>
+#include <linux/if_link.h>
+#include <net/if.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "aggregator.skel.h"
+#include "loader/loader.h"
+#include "user/base/error.h"
+
+static void *map_array(const struct bpf_map *map, size_t bytes)
+{
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int load(struct ws_loader *loader)
+{
+	if (geteuid() != 0)
+		libbpf_set_print(NULL); /* its advice on RLIMIT_MEMLOCK would mislead */
+	loader->skeleton = aggregator_bpf__open();
+	if (!loader->skeleton)
+		return ws_fail_errno("cannot open the XDP programs");
+
+	struct bpf_map *slots = loader->skeleton->maps.slots;
+	struct bpf_map *rows = loader->skeleton->maps.rows;
+
+	bpf_map__set_max_entries(slots, loader->slots);
+	bpf_map__set_max_entries(rows, loader->rows);
+	if (aggregator_bpf__load(loader->skeleton))
+		return ws_fail_errno("cannot load the XDP programs, which need root and Linux 6.1");
+	loader->pool.slots = map_array(slots, loader->slots * sizeof(struct ws_slot));
+	loader->pool.rows = map_array(rows, loader->rows * sizeof(struct ws_row));
+	if (!loader->pool.slots || !loader->pool.rows)
+		return ws_fail_errno("cannot map the slots");
+	return 0;
+}
+
+int ws_loader_open(struct ws_loader *loader, uint32_t slots, uint32_t rows)
+{
+	*loader = (struct ws_loader){ .slots = slots, .rows = rows };
+	memset(loader->fanouts, -1, sizeof(loader->fanouts));
+
+	int status = load(loader);
+
+	if (status)
+		ws_loader_close(loader);
+	return status;
+}
+
+void ws_loader_close(struct ws_loader *loader)
+{
+	/* Detach first: older kernels crash if a device map is freed during a broadcast. */
+	while (loader->link_count)
+		close(loader->links[--loader->link_count]);
+	for (int i = 0; i < WS_MAX_TREES; i++) {
+		if (loader->fanouts[i] >= 0)
+			close(loader->fanouts[i]);
+	}
+	if (loader->pool.slots)
+		munmap(loader->pool.slots, loader->slots * sizeof(struct ws_slot));
+	if (loader->pool.rows)
+		munmap(loader->pool.rows, loader->rows * sizeof(struct ws_row));
+	aggregator_bpf__destroy(loader->skeleton);
+}
+
+int ws_loader_list_port(const struct ws_loader *loader, int map_fd, uint32_t key, uint32_t ifindex)
+{
+	struct bpf_devmap_val port = {
+		.ifindex = ifindex,
+		.bpf_prog.fd = bpf_program__fd(loader->skeleton->progs.wiresum_egress),
+	};
+
+	if (bpf_map_update_elem(map_fd, &key, &port, BPF_ANY))
+		return ws_fail_errno("cannot send through interface %u", ifindex);
+	return 0;
+}
+
+int ws_loader_add_port(struct ws_loader *loader, uint32_t ifindex)
+{
+	return ws_loader_list_port(loader, bpf_map__fd(loader->skeleton->maps.ports), ifindex,
+				   ifindex);
+}
+
+int ws_loader_attach(struct ws_loader *loader, const char *interface)
+{
+	/* In generic mode the copies of a broadcast share their bytes, and so their address. */
+	LIBBPF_OPTS(bpf_link_create_opts, options, .flags = XDP_FLAGS_DRV_MODE);
+	uint32_t ifindex = if_nametoindex(interface);
+
+	if (!ifindex)
+		return ws_fail(ENODEV, "there is no interface '%s'", interface);
+	if (loader->link_count == WS_MAX_PORTS)
+		return ws_fail(E2BIG, "an agent serves at most %d interfaces", WS_MAX_PORTS);
+
+	int link = bpf_link_create(bpf_program__fd(loader->skeleton->progs.wiresum_ingress),
+				   (int)ifindex, BPF_XDP, &options);
+
+	if (link == -EBUSY || link == -EEXIST)
+		return ws_fail(EBUSY, "%s already has an XDP program", interface);
+	if (link == -EOPNOTSUPP)
+		return ws_fail(EOPNOTSUPP, "%s has no native XDP", interface);
+	if (link < 0)
+		return ws_fail_errno("cannot attach to %s", interface);
+	loader->links[loader->link_count++] = link;
+	return ws_loader_add_port(loader, ifindex);
+}
+
+int ws_loader_add_address(struct ws_loader *loader, __be32 address)
+{
+	uint8_t present = 1;
+
+	if (bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.addresses), &address, &present,
+				BPF_ANY))
+		return ws_fail_errno("cannot add an address to the aggregator");
+	return 0;
+}

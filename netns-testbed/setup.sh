@@ -1,0 +1,81 @@
+#!/bin/bash
+# Usage: setup.sh GROUP...
+# Installs whatever those groups need and this Debian machine lacks. Python tools go into .venv/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+declare -A packages=(
+	[build]="gcc libc6-dev clang bpftool libbpf-dev libelf-dev libevent-dev libjansson-dev"
+	[testbed]="iproute2"
+	[torch]="dataset-fashion-mnist"
+	[test]="libcmocka-dev libmpfr-dev python3-pytest spin"
+	[mpi]="openmpi-bin libopenmpi-dev"
+	[kernels]="qemu-system-x86 busybox-static cpio"
+	[lint]="clang-format clang-tidy shellcheck"
+)
+
+say() { echo "setup: $*" >&2; }
+
+install_debian() {
+	local package missing=()
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	if ((EUID)); then
+		say "run this as root, or first: apt-get install ${missing[*]}"
+		exit 1
+	fi
+	say "installing ${missing[*]}"
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+		"${missing[@]}" >/dev/null
+}
+
+# make_environment FOLDER CONDA-PACKAGES PIP-PACKAGES
+make_environment() {
+	local folder=$PWD/.venv/$1 conda pip
+	read -ra conda <<<"$2"
+	read -ra pip <<<"$3"
+	[[ ! -e $folder/complete ]] || return 0
+	rm -rf "$folder"
+	if command -v micromamba >/dev/null; then
+		say "installing ${conda[*]} from conda-forge into $folder"
+		micromamba create -y -q -p "$folder" --override-channels -c conda-forge \
+			python=3.12 "${conda[@]}" >/dev/null
+	else
+		install_debian python3-venv
+		say "installing ${pip[*]} with pip into $folder"
+		/usr/bin/python3 -m venv "$folder"
+		"$folder/bin/pip" install -q "${pip[@]}"
+	fi
+	touch "$folder/complete"
+}
+
+# Leaves .venv/python, which runs a Python that has PyTorch 2.
+find_torch() {
+	local probe='import sys, torch; assert torch.__version__[:2] == "2."; print(sys.executable)'
+	local python
+	if ! python=$(python3 -c "$probe" 2>/dev/null); then
+		make_environment torch "pytorch-cpu=2.* numpy" "torch==2.* numpy"
+		python=$PWD/.venv/torch/bin/python
+	fi
+	mkdir -p .venv
+	printf '#!/bin/bash\nexec %q "$@"\n' "$python" >.venv/python.new
+	chmod +x .venv/python.new
+	mv .venv/python.new .venv/python
+}
+
+wanted=()
+for group; do
+	read -ra more <<<"${packages[$group]}"
+	wanted+=("${more[@]}")
+done
+install_debian "${wanted[@]}"
+for group; do
+	case $group in
+	torch) find_torch ;;
+	lint) make_environment lint "ruff mypy" "ruff mypy" ;;
+	esac
+done

@@ -1,0 +1,6 @@
+#include "tests/support/numerics.h"
+
+int main(int argc, char **argv)
+{
+	return run_numerics(false, argc, argv);
+}

@@ -1,0 +1,42 @@
+/* Small helpers that every part of userspace uses. */
+#pragma once
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#define WS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define WS_US 1000LL
+#define WS_MS 1000000LL
+#define WS_SECOND 1000000000LL
+#define WS_NEVER INT64_MAX
+
+static inline int64_t ws_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * WS_SECOND + now.tv_nsec;
+}
+
+static inline struct timespec ws_timespec(int64_t ns)
+{
+	return (struct timespec){ .tv_sec = ns / WS_SECOND, .tv_nsec = ns % WS_SECOND };
+}
+
+static inline void ws_sleep_ns(int64_t ns)
+{
+	struct timespec duration = ws_timespec(ns);
+
+	nanosleep(&duration, NULL);
+}
+
+/* An empty variable counts as unset. */
+static inline const char *ws_env(const char *name, const char *otherwise)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : otherwise;
+}
