@@ -65,17 +65,18 @@ WS_INLINE __u64 ws_at_most(__u64 value, __u64 limit)
 	return value;
 }
 
-WS_INLINE __u64 ws_advance(__u64 index, __u64 step)
+/* Linux 6.1 sees that a loop ends only where its counter meets a constant. */
+WS_INLINE int ws_goes_on(__u64 *index, __u64 count, __u64 limit)
 {
-	index += step;
-	WS_OPAQUE(index);
-	return index;
+	WS_OPAQUE(*index);
+	if (*index >= limit)
+		return 0;
+	WS_OPAQUE(*index);
+	return *index < count;
 }
 
-/* A loop that clang leaves in a shape whose end Linux 6.1 can prove. */
 #define WS_FOR(i, count, limit, step)                                                              \
-	for (__u64 i = 0, i##_end = ws_at_most(count, limit); (i) < i##_end;                       \
-	     (i) = ws_advance(i, step))
+	for (__u64 i = 0, i##_count = (count); ws_goes_on(&(i), i##_count, limit); (i) += (step))
 
 /* Word loops go a stride at a time. What they compute past a payload's end is never sent. */
 #define WS_STRIDE 4

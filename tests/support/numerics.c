@@ -141,7 +141,7 @@ static void a_mean_that_fits_does_not_overflow(void **state)
 
 static void real_gradients_are_summed_exactly(void **state)
 {
-	const uint32_t elements = sizeof(rig_row) / sizeof(float);
+	const uint32_t elements = 2 * WS_MAX_WORDS;
 	size_t chunks;
 	gradient_chunk *gradients = map_gradients(gradients_path, &chunks);
 

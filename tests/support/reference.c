@@ -77,10 +77,7 @@ static uint64_t round_quotient(struct layout layout, mpfr_t exact, unsigned long
 {
 	mpfr_exp_t old_min = mpfr_get_emin();
 	mpfr_exp_t old_max = mpfr_get_emax();
-	MPFR_DECL_INIT(rounded, 53);
-
-	mpfr_set_prec_raw(rounded, layout.fraction_bits + 1);
-
+	MPFR_DECL_INIT(rounded, layout.fraction_bits + 1);
 	int direction = mpfr_div_ui(rounded, exact, divisor, MPFR_RNDN);
 
 	mpfr_set_emin(2 - bias_of(layout) - layout.fraction_bits);
