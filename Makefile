@@ -25,7 +25,7 @@ objects = $(patsubst %.c,$(B)/objects/%.o,$(filter-out %.bpf.c,$(wildcard $(1)))
 BASE := $(call objects,user/base/*.c)
 PROTO := $(call objects,user/proto/*.c)
 LOADER := $(call objects,loader/*.c)
-CLIENT := $(call objects,user/client/*.c)
+CLIENT := $(call objects,user/client/*.c user/aggregate/*.c)
 AGENT := $(call objects,user/agent/*.c user/controller/*.c user/plan/*.c)
 CLI := $(call objects,user/cli/*.c)
 TESTBED := $(call objects,netns-testbed/*.c)
@@ -79,7 +79,7 @@ $(B)/wiresum: $(CLI) $(CLIENT) $(PROTO) $(BASE)
 $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
 	$(call link,-lbpf -levent_core -ljansson)
 
-$(B)/wiresum-testbed: $(TESTBED) $(BASE)
+$(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
 	$(call link,-lbpf -ljansson)
 
 $(B)/python/%.py: user/torch/%.py

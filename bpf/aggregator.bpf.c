@@ -86,9 +86,9 @@ int wiresum_ingress(struct xdp_md *ctx)
 
 	if (outcome == WS_REDUCED)
 		count_result(work, tree_index);
-	if (outcome == WS_REDUCED || outcome == WS_MISMATCHED)
+	if (ws_answers_all(outcome))
 		verdict = ws_send_to_all(ctx, work, tree_index);
-	else if (outcome == WS_REPEATED || outcome == WS_QUERIED || outcome == WS_WELCOMED)
+	else if (ws_answers_sender(outcome))
 		verdict = ws_send_back(ctx, work, &path);
 	by_outcome[ws_at_most(outcome, WS_OUTCOMES - 1)]++;
 	return verdict;

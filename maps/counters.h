@@ -28,6 +28,16 @@
 
 enum ws_outcome { WS_SERVED(WS_AS_ENUM) WS_DROPS(WS_AS_ENUM) WS_OUTCOMES };
 
+static inline int ws_answers_all(enum ws_outcome outcome)
+{
+	return outcome == WS_REDUCED || outcome == WS_MISMATCHED;
+}
+
+static inline int ws_answers_sender(enum ws_outcome outcome)
+{
+	return outcome == WS_REPEATED || outcome == WS_QUERIED || outcome == WS_WELCOMED;
+}
+
 /* Named fields for bpftool; the programs index it by outcome. */
 struct ws_counters {
 	struct {

@@ -24,6 +24,11 @@ struct ws_tree {
 	__u32 first_row;
 };
 
+static inline __u32 ws_tree_rows(const struct ws_tree *tree)
+{
+	return tree->slots * (tree->children + 1);
+}
+
 struct ws_slot {
 	__u64 arrived;	      /* children whose rows hold the chunk that is being gathered */
 	__u32 finished_chunk; /* whose result is stored */

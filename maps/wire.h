@@ -14,6 +14,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wir
 #define WS_MAX_WORDS 180
 #define WS_MAX_CHILDREN 64
 
+/* Just under the wrap, so that every job crosses it early. */
+#define WS_FIRST_CHUNK 0xffffff80U
+
 /* No answer is longer than the packet that asked for it. */
 enum ws_kind {
 	WS_HELLO = 1,	 /* asks for a ticket that proves the sender's address */

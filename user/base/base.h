@@ -21,6 +21,16 @@ static inline int64_t ws_now_ns(void)
 	return now.tv_sec * WS_SECOND + now.tv_nsec;
 }
 
+static inline int64_t ws_later(int64_t time_ns, int64_t duration_ns)
+{
+	return duration_ns >= WS_NEVER - time_ns ? WS_NEVER : time_ns + duration_ns;
+}
+
+static inline int64_t ws_deadline(int64_t duration_ns)
+{
+	return ws_later(ws_now_ns(), duration_ns);
+}
+
 static inline struct timespec ws_timespec(int64_t ns)
 {
 	return (struct timespec){ .tv_sec = ns / WS_SECOND, .tv_nsec = ns % WS_SECOND };

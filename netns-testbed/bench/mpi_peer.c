@@ -1,0 +1,32 @@
+/* The sweep of `wiresum bench`, over plain MPI. */
+#include <mpi.h>
+
+#include "user/base/error.h"
+#include "user/base/names.h"
+#include "user/cli/sweep.h"
+
+static int allreduce(void *context, const void *input, void *output, size_t count, enum ws_type type,
+		     enum ws_op op)
+{
+	(void)context;
+	if (type != WS_FLOAT32 && type != WS_INT64)
+		return ws_fail(EINVAL, "the MPI peer does not sum %s", ws_type_names[type]);
+	/* By default MPI ends the job on any error. */
+	return MPI_Allreduce(input, output, (int)count, type == WS_FLOAT32 ? MPI_FLOAT : MPI_INT64_T,
+			     op == WS_SUM ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
+}
+
+int main(int argc, char **argv)
+{
+	struct ws_sweep_subject subject = { .allreduce = allreduce };
+	struct ws_sweep sweep;
+
+	MPI_Init(&argc, &argv);
+	MPI_Comm_rank(MPI_COMM_WORLD, &subject.rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &subject.ranks);
+
+	int status = ws_sweep_parse(argc, argv, &sweep) ?: ws_sweep_run(&sweep, &subject);
+
+	MPI_Finalize();
+	return ws_exit_status(status);
+}

@@ -1,0 +1,71 @@
+/*
+ * The XDP programs' speed on one core, by BPF_PROG_TEST_RUN: the kernel's own time for every
+ * contribution and for every copy of every result. Prints a line of JSON for each kind of input.
+ */
+#include <stdio.h>
+
+#include "tests/support/check.h"
+#include "tests/support/inputs.h"
+#include "user/base/names.h"
+#include "user/plan/pool.h"
+
+#define PASSES 7
+#define MADE_CHUNKS 512
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void measure(struct rig *rig, const char *input, int type, int op, gradient_chunk *chunks,
+		    size_t count)
+{
+	struct ws_tree_counters totals;
+	double packet_ns[PASSES];
+	rig_row result;
+
+	rig_plant(rig, GRADIENT_RANKS, WS_MOST_SLOTS);
+	for (int pass = 0; pass < PASSES; pass++) {
+		rig->program_ns = 0;
+		for (size_t i = 0; i < count; i++)
+			rig_reduce(rig, (struct ws_call){ .type = type, .op = op }, chunks[i],
+				   WS_MAX_WORDS, result);
+		packet_ns[pass] = (double)rig->program_ns / (double)(count * GRADIENT_RANKS);
+	}
+	qsort(packet_ns, PASSES, sizeof(*packet_ns), compare_times);
+	assert_ok(ws_loader_read_tree_counters(&rig->loader, rig->tree.index, &totals));
+	printf("{\"input\": \"%s\", \"type\": \"%s\", \"op\": \"%s\", \"packet_ns\": %.0f, "
+	       "\"gbit\": %.1f, \"wide\": %.3f}\n",
+	       input, ws_type_names[type], ws_op_names[op], packet_ns[PASSES / 2],
+	       8 * sizeof(rig_row) / packet_ns[PASSES / 2],
+	       (double)totals.wide_chunks / (double)totals.chunks);
+}
+
+static void measure_family(struct rig *rig, enum family family, int type, int op)
+{
+	static gradient_chunk made[MADE_CHUNKS];
+
+	for (size_t i = 0; i < MADE_CHUNKS; i++)
+		fill_rows(family, type, made[i], GRADIENT_RANKS);
+	measure(rig, family_names[family], type, op, made, MADE_CHUNKS);
+}
+
+int main(int argc, char **argv)
+{
+	size_t count;
+	gradient_chunk *gradients = map_gradients(argc > 1 ? argv[1] : NULL, &count);
+	struct rig *rig = rig_open(true);
+
+	measure(rig, "real gradients", WS_FLOAT32, WS_SUM, gradients, count);
+	for (enum family family = 0; family < FAMILIES; family++)
+		measure_family(rig, family, WS_FLOAT32, WS_SUM);
+	for (int type = WS_FLOAT32; type <= WS_BFLOAT16; type++) {
+		if (type != WS_FLOAT32)
+			measure_family(rig, CLOSE_EXPONENTS, type, WS_SUM);
+		measure_family(rig, RANDOM_BITS, type, WS_AVG);
+	}
+	measure_family(rig, RANDOM_BITS, WS_FLOAT32, WS_MAX);
+	measure_family(rig, RANDOM_BITS, WS_INT32, WS_SUM);
+	rig_close(rig);
+	return 0;
+}

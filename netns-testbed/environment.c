@@ -1,0 +1,80 @@
+/* What a command finds when it starts in a node. */
+#include <string.h>
+#include <unistd.h>
+
+#include "netns-testbed/testbed.h"
+#include "user/base/base.h"
+#include "user/base/command.h"
+#include "user/base/error.h"
+
+static int prepend(const char *variable, const char *beside_program)
+{
+	const char *rest = ws_env(variable, "");
+	char folder[PATH_MAX];
+	char *list;
+	int status = ws_beside_program(beside_program, folder);
+
+	if (status)
+		return status;
+	if (asprintf(&list, "%s%s%s", folder, *rest ? ":" : "", rest) < 0)
+		return ws_fail_errno("cannot set %s", variable);
+	setenv(variable, list, 1);
+	free(list);
+	return 0;
+}
+
+int tb_move_into(const struct tb_state *state, int node)
+{
+	const struct tb_node *head = &state->nodes[state->head];
+
+	if (head->daemon) {
+		setenv("WIRESUM_CONTROLLER", head->address, 1);
+		setenv("WIRESUM_TOKEN_FILE", tb_file("token").text, 1);
+	} else {
+		unsetenv("WIRESUM_CONTROLLER");
+	}
+	return prepend("PATH", "") ?: prepend("PYTHONPATH", "python") ?:
+					      tb_enter(state->nodes[node].name);
+}
+
+int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_HOSTS])
+{
+	int count = 0;
+
+	for (; !list && count < state->hosts; count++)
+		nodes[count] = count;
+	while (list) {
+		const char *end = strchrnul(list, ',');
+		char name[2 * TB_NAME_BYTES];
+
+		snprintf(name, sizeof(name), "%.*s", (int)(end - list), list);
+
+		int node = tb_find_node(state, name);
+
+		if (node < 0)
+			return node;
+		if (node >= state->hosts)
+			return ws_fail(EINVAL, "%s is not a host", name);
+		if (count == TB_MAX_HOSTS)
+			return ws_fail(E2BIG, "--hosts takes at most %d names", TB_MAX_HOSTS);
+		nodes[count++] = node;
+		list = *end ? end + 1 : NULL;
+	}
+	return count;
+}
+
+void tb_set_number(const char *variable, long value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%ld", value);
+	setenv(variable, text, 1);
+}
+
+int tb_exec(char **command)
+{
+	if (!*command)
+		return ws_fail(EINVAL, "name a command after --");
+	execvp(command[0], command);
+	return ws_fail_errno("cannot run %s", command[0]);
+}

@@ -1,0 +1,68 @@
+/* A wire: joins two veth ends, and loses, duplicates, delays and corrupts frames on the way. */
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/pkt_cls.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#include "netns-testbed/wire.h"
+
+const volatile struct tb_faults faults;
+const volatile __u32 delay_line_ifindex;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+	__uint(max_entries, TB_MAX_WIRE_ENDS);
+} other_ends SEC(".maps"); /* by ifindex */
+
+static __always_inline int happens(__u64 chance)
+{
+	return chance && bpf_get_prandom_u32() < chance;
+}
+
+/* Changes any one byte from the IP header on. A veth lets TCP skip its checksum, so only of UDP. */
+static __always_inline void corrupt(struct __sk_buff *skb)
+{
+	__u32 offset = ETH_HLEN + bpf_get_prandom_u32() % (skb->len - ETH_HLEN);
+	struct iphdr ip;
+	__u8 byte;
+
+	if (skb->protocol != bpf_htons(ETH_P_IP) || bpf_skb_load_bytes(skb, ETH_HLEN, &ip, sizeof(ip)) ||
+	    ip.protocol != IPPROTO_UDP || bpf_skb_load_bytes(skb, offset, &byte, 1))
+		return;
+	byte ^= 1 + bpf_get_prandom_u32() % 255;
+	bpf_skb_store_bytes(skb, offset, &byte, 1, 0);
+}
+
+SEC("tc")
+int wire(struct __sk_buff *skb)
+{
+	__u32 ifindex = skb->ifindex;
+	const __u32 *other_end = bpf_map_lookup_elem(&other_ends, &ifindex);
+
+	if (!other_end || happens(faults.loss))
+		return TC_ACT_SHOT;
+	if (happens(faults.duplicate))
+		bpf_clone_redirect(skb, *other_end, 0);
+	if (happens(faults.corrupt))
+		corrupt(skb);
+	/* A VLAN tag carries the destination through the delay line. */
+	if (happens(faults.reorder) && !bpf_skb_vlan_push(skb, bpf_htons(ETH_P_8021Q), *other_end))
+		return (int)bpf_redirect(delay_line_ifindex, 0);
+	return (int)bpf_redirect(*other_end, 0);
+}
+
+SEC("tc")
+int rejoin(struct __sk_buff *skb)
+{
+	__u32 other_end = skb->vlan_tci;
+
+	if (!skb->vlan_present || bpf_skb_vlan_pop(skb))
+		return TC_ACT_SHOT;
+	return (int)bpf_redirect(other_end, 0);
+}

@@ -1,0 +1,30 @@
+/* `wiresum bench`: the sweep, through libwiresum's public calls. */
+#include <wiresum.h>
+
+#include "user/cli/commands.h"
+#include "user/cli/sweep.h"
+
+static int allreduce(void *comm, const void *input, void *output, size_t count, enum ws_type type,
+		     enum ws_op op)
+{
+	return wiresum_allreduce(comm, input, output, count, (enum wiresum_type)type,
+				 (enum wiresum_op)op);
+}
+
+int ws_bench(int argc, char **argv)
+{
+	const struct wiresum_options options = { .size = sizeof(options), .name = "wiresum bench" };
+	struct ws_sweep sweep;
+	wiresum_comm *comm = NULL;
+	int status = ws_sweep_parse(argc, argv, &sweep) ?: wiresum_join(&options, &comm);
+
+	if (status)
+		return status;
+	status = ws_sweep_run(&sweep, &(struct ws_sweep_subject){ .rank = wiresum_rank(comm),
+								  .ranks = wiresum_ranks(comm),
+								  .exact = true,
+								  .context = comm,
+								  .allreduce = allreduce });
+	wiresum_leave(comm);
+	return status;
+}

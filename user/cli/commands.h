@@ -1,0 +1,5 @@
+/* The commands that `wiresum` runs itself. */
+#pragma once
+
+int ws_show(int argc, char **argv);
+int ws_bench(int argc, char **argv);

@@ -1,0 +1,11 @@
+/* Rank 0's side of forming a crew. */
+#pragma once
+
+#include "user/client/crew.h"
+
+/*
+ * Takes claims on the listening socket until every rank has made one. Each claim is acknowledged
+ * at once, and then all get the verdict: the job's id, or why there is no job.
+ * With `claims_know_job`, a claim for another job is turned away and harms nothing.
+ */
+int ws_hub_admit(struct ws_crew *crew, int listener, bool claims_know_job, int64_t deadline_ns);

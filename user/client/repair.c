@@ -1,0 +1,92 @@
+/*
+ * Loss repair. A late result may be this rank's loss, another's, or only a slow rank, so the rank
+ * asks before it repeats anything. It asks when a later chunk has overtaken one, or on a timer.
+ */
+#include "user/base/base.h"
+#include "user/client/stream.h"
+
+#define SHORTEST_TIMER_NS (500 * WS_US)
+#define LONGEST_BACKOFF_NS (100 * WS_MS)
+
+static void set_timer(struct ws_stream *stream)
+{
+	struct ws_repair *repair = &stream->repair;
+	int64_t first_ns = MAX(2 * repair->round_trip_ns, SHORTEST_TIMER_NS);
+	int64_t backed_off_ns = MIN(first_ns << MIN(repair->rounds, 8), LONGEST_BACKOFF_NS);
+
+	repair->timer_ns = stream->now_ns + MAX(first_ns, backed_off_ns);
+}
+
+void ws_repair_restart_timer(struct ws_stream *stream)
+{
+	stream->repair.rounds = 0;
+	set_timer(stream);
+}
+
+static void overtake(struct ws_stream *stream, struct ws_route *route, int64_t sent_ns)
+{
+	route->overtaken_ns = MAX(route->overtaken_ns, sent_ns);
+	stream->repair.due = true;
+}
+
+void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk)
+{
+	ws_repair_restart_timer(stream);
+	overtake(stream, chunk->route, chunk->first_sent_ns);
+}
+
+void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
+			 const struct ws_packet *status)
+{
+	struct ws_repair *repair = &stream->repair;
+	int64_t latest = MAX(stream->now_ns, stream->stamp_ns) / WS_TICK_NS;
+	uint32_t age = (uint32_t)latest - status->header.call.remaining;
+	int64_t asked_ns = (latest - age) * WS_TICK_NS;
+	/* A rank that was stopped finds old answers waiting, which say nothing of the path. */
+	int64_t sample_ns = MIN((int64_t)age * WS_TICK_NS, 4 * repair->round_trip_ns + WS_MS);
+
+	repair->round_trip_ns += (sample_ns - repair->round_trip_ns) / 4;
+	if (!chunk || asked_ns < chunk->last_sent_ns)
+		return;
+	chunk->missing = status->payload[0];
+	chunk->lost = !chunk->missing || chunk->missing >> stream->rank & 1;
+	repair->due |= chunk->lost;
+	if (chunk->lost && repair->rounds) /* a silence that began with one loss may hide more */
+		overtake(stream, chunk->route, asked_ns);
+}
+
+void ws_repair_send(struct ws_stream *stream)
+{
+	struct ws_repair *repair = &stream->repair;
+	bool timer_fired = stream->flying && stream->now_ns >= repair->timer_ns;
+	uint64_t trees_asked = 0;
+
+	if (!repair->due && !timer_fired)
+		return;
+	for (uint64_t index = stream->head; index < stream->next; index++) {
+		struct ws_chunk *chunk = ws_stream_chunk(stream, index);
+		struct ws_route *route = chunk->route;
+
+		if (chunk->state != WS_CHUNK_FLYING)
+			continue;
+
+		uint64_t tree = 1ULL << (route - stream->routes);
+
+		if (chunk->lost) {
+			stream->statistics.repeats++;
+			ws_stream_contribute(stream, chunk);
+		} else if (timer_fired && !(trees_asked & tree)) { /* each tree's oldest chunk */
+			trees_asked |= tree;
+			if (!route->unanswered++)
+				route->silent_since_ns = stream->now_ns;
+			ws_stream_query(stream, chunk);
+		} else if (chunk->last_mentioned_ns < route->overtaken_ns) {
+			ws_stream_query(stream, chunk);
+		}
+	}
+	repair->due = false;
+	if (timer_fired) {
+		repair->rounds++;
+		set_timer(stream);
+	}
+}

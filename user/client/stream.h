@@ -1,0 +1,139 @@
+/*
+ * A communicator's calls, cut into one stream of chunks that is the same on every rank. The stream
+ * sends chunks through the plan's trees, puts results in place and finishes calls in order.
+ * It knows nothing of threads or of the crew. Times are from the monotonic clock.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "user/base/error.h"
+#include "user/client/plan.h"
+#include "user/client/udp.h"
+
+struct wiresum_request {
+	STAILQ_ENTRY(wiresum_request) link;
+	struct wiresum_comm *comm;
+	const char *input;
+	char *output;
+	size_t bytes;
+	uint8_t type;
+	uint8_t op;
+	int64_t started_ns;
+	int64_t deadline_ns;
+	_Atomic bool done; /* from then on the request is its waiter's alone */
+	int status;
+	char *message;
+};
+
+enum ws_chunk_state {
+	WS_CHUNK_CUT,
+	WS_CHUNK_FLYING,
+	WS_CHUNK_PROMISED, /* after a failover: another rank has its result, and will send it */
+	WS_CHUNK_HELD
+};
+
+struct ws_chunk {
+	struct wiresum_request *request;
+	size_t offset;
+	uint32_t bytes;
+	enum ws_chunk_state state;
+	struct ws_route *route; /* once it has been sent under the present plan */
+	uint32_t number;	/* within its tree */
+	bool lost;		/* it or its result: send it again */
+	uint64_t missing;	/* the ranks that its latest status named */
+	int64_t first_sent_ns;
+	int64_t last_sent_ns;
+	int64_t last_mentioned_ns; /* in a contribution or a query */
+};
+
+/* This rank's dealings with one tree. */
+struct ws_route {
+	uint32_t sent;
+	uint32_t retired;
+	uint8_t places[WS_WINDOW]; /* from a chunk's number to its place in the window */
+	int64_t overtaken_ns;	   /* what was sent before this should have been answered */
+	uint32_t unanswered;	   /* timer queries since it was last heard */
+	int64_t silent_since_ns;
+};
+
+struct ws_repair {
+	int64_t round_trip_ns; /* smoothed, of queries, which wait for no other rank */
+	int64_t timer_ns;
+	uint32_t rounds; /* that the timer has fired since the last result */
+	bool due;	 /* some chunk may be lost or overtaken */
+};
+
+struct ws_stream {
+	struct ws_udp udp;
+	struct ws_plan plan;
+	uint32_t rank;
+	uint32_t chunk_bytes;
+	bool frozen; /* a failover is under way: nothing is sent, and no result is taken */
+
+	STAILQ_HEAD(, wiresum_request) requests;
+	struct wiresum_request *cutting;
+	size_t cut_bytes;
+
+	uint64_t calls_finished;
+	uint64_t head; /* every earlier chunk is held and retired */
+	uint64_t next; /* to send */
+	uint64_t cut;
+	uint32_t flying;
+	uint32_t most_flying;
+	int64_t now_ns;	  /* set by whoever drives the stream */
+	int64_t stamp_ns; /* of the latest packet: no two have the same */
+	struct ws_repair repair;
+	struct wiresum_statistics statistics;
+	struct ws_chunk window[WS_WINDOW];
+	struct ws_route routes[WS_MAX_CHILDREN];
+	__u64 kept[WS_WINDOW][WS_MAX_WORDS]; /* the latest results, for a failover */
+};
+
+static inline struct ws_chunk *ws_stream_chunk(struct ws_stream *stream, uint64_t index)
+{
+	return &stream->window[index % WS_WINDOW];
+}
+
+static inline uint32_t ws_words_for(uint32_t bytes)
+{
+	return bytes ? (bytes + WS_WORD_BYTES - 1) / WS_WORD_BYTES : 1;
+}
+
+/* stream.c */
+
+/* Chunks that are neither held nor promised start again under the new plan. */
+void ws_stream_use_plan(struct ws_stream *stream, const struct ws_plan *plan);
+void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request);
+/* Sends what the window allows. */
+void ws_stream_send(struct ws_stream *stream);
+/* Takes an aggregator's answer. Fails if that says that the ranks' calls differ. */
+int ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words);
+void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result);
+/* Finishes the calls whose results are all in. No packet may be waiting for a flush. */
+void ws_stream_retire(struct ws_stream *stream);
+/* Ends every unfinished call. The stream is of no further use. */
+void ws_stream_fail(struct ws_stream *stream, int status, const char *message);
+void ws_request_finish(struct wiresum_request *request, int status, const char *message);
+
+void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk);
+void ws_stream_query(struct ws_stream *stream, struct ws_chunk *chunk);
+
+/* repair.c */
+
+/* Queries carry their time of sending in these units. */
+#define WS_TICK_NS 128
+
+void ws_repair_restart_timer(struct ws_stream *stream);
+void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk);
+/* `chunk` is NULL if its result has come meanwhile. */
+void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
+			 const struct ws_packet *status);
+/* Queues the repeats and queries that are due. */
+void ws_repair_send(struct ws_stream *stream);
+
+/* explain.c: each sets the message and returns the status */
+
+int ws_explain_mismatch(const struct ws_packet *mismatch);
+int ws_explain_timeout(struct ws_stream *stream, uint64_t also_missing);
+int ws_explain_silence(const struct ws_plan *plan, uint32_t tree, const struct ws_udp *udp);

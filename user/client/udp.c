@@ -1,0 +1,187 @@
+#include "user/client/udp.h"
+
+#include <netinet/udp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bpf/seal.h"
+#include "user/base/base.h"
+#include "user/base/error.h"
+
+#define WANTED_BUFFER_BYTES (2 << 20)
+#define CHARGE_PER_PACKET 4096 /* the most that drivers commonly charge a socket for a frame */
+#define SEND_PACKETS 128
+#define MOST_SEGMENTS 44 /* full packets in one UDP_SEGMENT datagram */
+#define RECEIVE_MESSAGES 32
+#define RECEIVE_BYTES 65536 /* UDP_GRO may deliver this much; pages never used cost nothing */
+#define RECEIVE_ROUNDS 8
+
+union segment_control {
+	char bytes[CMSG_SPACE(sizeof(int))];
+	size_t alignment;
+};
+
+struct ws_udp_batches {
+	bool can_segment;
+	int packets;
+	int messages;
+	struct mmsghdr sends[SEND_PACKETS];
+	struct sockaddr_in destinations[SEND_PACKETS];
+	union segment_control send_controls[SEND_PACKETS];
+	struct iovec pieces[2 * SEND_PACKETS]; /* header and payload */
+	struct ws_header headers[SEND_PACKETS];
+	struct mmsghdr receives[RECEIVE_MESSAGES];
+	struct iovec spaces[RECEIVE_MESSAGES];
+	union segment_control receive_controls[RECEIVE_MESSAGES];
+	__u64 staged[SEND_PACKETS][WS_MAX_WORDS];
+	_Alignas(8) char received[RECEIVE_MESSAGES][RECEIVE_BYTES + 64]; /* on different cache sets */
+};
+
+static uint32_t grow_buffer(int fd, int option)
+{
+	int bytes = WANTED_BUFFER_BYTES;
+
+	setsockopt(fd, SOL_SOCKET, option, &bytes, sizeof(bytes));
+	getsockopt(fd, SOL_SOCKET, option, &bytes, &(socklen_t){ sizeof(bytes) });
+	return bytes / CHARGE_PER_PACKET;
+}
+
+int ws_udp_open(struct ws_udp *udp)
+{
+	struct sockaddr_in anywhere = { .sin_family = AF_INET };
+	struct ws_udp_batches *batches = calloc(1, sizeof(*batches));
+
+	*udp = (struct ws_udp){ .batches = batches };
+	udp->fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (!batches || udp->fd < 0 || bind(udp->fd, (struct sockaddr *)&anywhere, sizeof(anywhere)))
+		return ws_fail_errno("cannot make a UDP socket");
+
+	uint32_t receive_packets = grow_buffer(udp->fd, SO_RCVBUF);
+	uint32_t send_packets = grow_buffer(udp->fd, SO_SNDBUF);
+
+	udp->buffer_packets = MIN(receive_packets, send_packets);
+	setsockopt(udp->fd, IPPROTO_IP, IP_MTU_DISCOVER, &(int){ IP_PMTUDISC_DO }, sizeof(int));
+	setsockopt(udp->fd, IPPROTO_UDP, UDP_GRO, &(int){ 1 }, sizeof(int));
+	batches->can_segment = !setsockopt(udp->fd, IPPROTO_UDP, UDP_SEGMENT, &(int){ 0 }, sizeof(int));
+	for (int i = 0; i < RECEIVE_MESSAGES; i++) {
+		batches->spaces[i] = (struct iovec){ batches->received[i], RECEIVE_BYTES };
+		batches->receives[i].msg_hdr =
+			(struct msghdr){ .msg_iov = &batches->spaces[i],
+					 .msg_iovlen = 1,
+					 .msg_control = &batches->receive_controls[i],
+					 .msg_controllen = sizeof(union segment_control) };
+	}
+	return 0;
+}
+
+void ws_udp_close(struct ws_udp *udp)
+{
+	if (udp->fd >= 0)
+		close(udp->fd);
+	free(udp->batches);
+	*udp = (struct ws_udp){ .fd = -1 };
+}
+
+/* The kernel cuts a datagram into equal segments, of which only the last may be shorter. */
+static bool extend_last_message(struct ws_udp_batches *batches, const struct sockaddr_in *to,
+				size_t payload_bytes)
+{
+	if (!batches->messages || !batches->can_segment)
+		return false;
+
+	struct msghdr *message = &batches->sends[batches->messages - 1].msg_hdr;
+	size_t full = message->msg_iov[1].iov_len;
+
+	if (memcmp(message->msg_name, to, sizeof(*to)) != 0 || payload_bytes > full ||
+	    message->msg_iov[message->msg_iovlen - 1].iov_len != full ||
+	    message->msg_iovlen / 2 == MOST_SEGMENTS)
+		return false;
+	message->msg_iovlen += 2;
+	message->msg_control = &batches->send_controls[batches->messages - 1];
+	message->msg_controllen = CMSG_SPACE(sizeof(uint16_t));
+
+	struct cmsghdr *control = message->msg_control;
+
+	*control = (struct cmsghdr){ CMSG_LEN(sizeof(uint16_t)), IPPROTO_UDP, UDP_SEGMENT };
+	*(uint16_t *)CMSG_DATA(control) = sizeof(struct ws_header) + full;
+	return true;
+}
+
+void ws_udp_queue(struct ws_udp *udp, const struct sockaddr_in *to, const struct ws_header *header,
+		  const void *payload, uint32_t words)
+{
+	struct ws_udp_batches *batches = udp->batches;
+	struct iovec *pieces = &batches->pieces[2L * batches->packets];
+
+	batches->headers[batches->packets] = *header;
+	pieces[0] = (struct iovec){ &batches->headers[batches->packets], sizeof(*header) };
+	pieces[1] = (struct iovec){ (void *)payload, (size_t)words * WS_WORD_BYTES };
+	if (!extend_last_message(batches, to, pieces[1].iov_len)) {
+		batches->destinations[batches->messages] = *to;
+		batches->sends[batches->messages].msg_hdr =
+			(struct msghdr){ .msg_name = &batches->destinations[batches->messages],
+					 .msg_namelen = sizeof(*to),
+					 .msg_iov = pieces,
+					 .msg_iovlen = 2 };
+		batches->messages++;
+	}
+	if (++batches->packets == SEND_PACKETS)
+		ws_udp_flush(udp);
+}
+
+__u64 *ws_udp_stage(struct ws_udp *udp)
+{
+	return udp->batches->staged[udp->batches->packets];
+}
+
+void ws_udp_flush(struct ws_udp *udp)
+{
+	struct ws_udp_batches *batches = udp->batches;
+
+	for (int next = 0; next < batches->messages;) {
+		int sent = sendmmsg(udp->fd, &batches->sends[next], batches->messages - next, 0);
+
+		udp->send_error = sent < 0 ? errno : 0;
+		if (udp->send_error == EIO) /* the device cannot checksum segments */
+			batches->can_segment = false;
+		next += MAX(sent, 1);
+	}
+	batches->packets = batches->messages = 0;
+}
+
+static size_t segment_bytes(const struct mmsghdr *message)
+{
+	const struct cmsghdr *control = CMSG_FIRSTHDR(&message->msg_hdr);
+
+	if (control && control->cmsg_level == IPPROTO_UDP && control->cmsg_type == UDP_GRO)
+		return *(const int *)CMSG_DATA(control);
+	return message->msg_len;
+}
+
+int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context)
+{
+	struct ws_udp_batches *batches = udp->batches;
+	int count = RECEIVE_MESSAGES;
+	int handled = 0;
+
+	for (int round = 0; round < RECEIVE_ROUNDS && count == RECEIVE_MESSAGES; round++) {
+		count = recvmmsg(udp->fd, batches->receives, RECEIVE_MESSAGES, 0, NULL);
+		for (int i = 0; i < count; i++) {
+			struct mmsghdr *message = &batches->receives[i];
+			size_t segment = segment_bytes(message);
+
+			for (size_t at = 0; at < message->msg_len; at += segment) {
+				const struct ws_packet *packet = (void *)&batches->received[i][at];
+				uint32_t words =
+					ws_intact_words(packet, MIN(segment, message->msg_len - at));
+
+				udp->damaged += !words;
+				handled += !!words;
+				if (words)
+					handle(context, packet, words);
+			}
+			message->msg_hdr.msg_controllen = sizeof(union segment_control);
+		}
+	}
+	return handled;
+}

@@ -1,0 +1,31 @@
+/* A rank's UDP socket, which sends and receives in batches and needs no privileges. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "maps/wire.h"
+
+struct ws_udp {
+	int fd;
+	uint32_t buffer_packets; /* that the smaller of the socket's buffers holds */
+	int send_error;		 /* errno of the last send, if that failed */
+	uint64_t damaged;
+	struct ws_udp_batches *batches;
+};
+
+int ws_udp_open(struct ws_udp *udp);
+void ws_udp_close(struct ws_udp *udp);
+
+/* Queues a sealed packet. The payload must stay as it is until the next flush. */
+void ws_udp_queue(struct ws_udp *udp, const struct sockaddr_in *to, const struct ws_header *header,
+		  const void *payload, uint32_t words);
+/* Room for the payload of the next packet to be queued. */
+__u64 *ws_udp_stage(struct ws_udp *udp);
+/* What cannot be sent is lost, and repaired like any other loss. */
+void ws_udp_flush(struct ws_udp *udp);
+
+/* Hands over the intact packets that have arrived, up to a limit; returns how many. */
+typedef void ws_packet_handler(void *context, const struct ws_packet *packet, uint32_t words);
+int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context);
