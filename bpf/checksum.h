@@ -19,6 +19,22 @@ WS_INLINE void ws_digest_add(struct ws_digest *digest, __u64 even, __u64 odd)
 	digest->weighted[1] += digest->sum[1];
 }
 
+WS_INLINE void ws_digest_words(struct ws_digest *digest, const void *payload, __u64 *copy,
+			       __u64 first, __u64 count)
+{
+	const ws_loose_u32 *halves = (const ws_loose_u32 *)payload + 2 * first;
+	__u64 *to = copy ? copy + first : 0;
+
+	WS_OPAQUE(halves);
+	WS_OPAQUE(to);
+	WS_UNROLL
+	for (__u64 k = 0; k < count; k++) {
+		ws_digest_add(digest, halves[2 * k], halves[2 * k + 1]);
+		if (copy)
+			to[k] = ((const __u64 *)halves)[k];
+	}
+}
+
 WS_INLINE __u64 ws_mix(__u64 state, __u64 value)
 {
 	state = (state + value) * 0x9e3779b97f4a7c15ULL;
@@ -27,23 +43,20 @@ WS_INLINE __u64 ws_mix(__u64 state, __u64 value)
 
 /*
  * Covers the payload and the header up to its checksum field. *plain_sum gets the sum of the same
- * 32-bit halves, from which a UDP checksum follows without a second pass.
+ * 32-bit halves, from which a UDP checksum follows without a second pass. The payload goes to
+ * `copy` on the way, unless that is NULL.
  */
 WS_INLINE __u32 ws_checksum(const struct ws_header *header, const void *payload, __u64 words,
-			    __u64 *plain_sum)
+			    __u64 *plain_sum, __u64 *copy)
 {
 	const __u32 *fields = (const __u32 *)header;
-	const ws_loose_u32 *halves = payload;
 	struct ws_digest digest = {};
 	__u64 whole = words & ~(WS_STRIDE - 1ULL);
 
-	WS_EACH_WORD(i, whole)
-		ws_digest_add(&digest, halves[2 * i], halves[2 * i + 1]);
-	WS_FOR(i, words - whole, WS_STRIDE - 1, 1) {
-		__u64 at = ws_at_most(whole + i, WS_MAX_WORDS - 1);
-
-		ws_digest_add(&digest, halves[2 * at], halves[2 * at + 1]);
-	}
+	WS_FOR(i, whole, WS_MAX_WORDS, WS_STRIDE)
+		ws_digest_words(&digest, payload, copy, i, WS_STRIDE);
+	WS_FOR(i, words - whole, WS_STRIDE - 1, 1)
+		ws_digest_words(&digest, payload, copy, ws_at_most(whole + i, WS_MAX_WORDS - 1), 1);
 	ws_digest_add(&digest, fields[0], fields[1]);
 	ws_digest_add(&digest, fields[2], fields[3]);
 	ws_digest_add(&digest, fields[4], fields[5]);

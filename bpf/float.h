@@ -88,14 +88,6 @@ WS_INLINE __u64 ws_negate_if(__u64 x, __u64 mask)
 	return (x ^ mask) - mask;
 }
 
-WS_INLINE void ws_normalize(__u64 *magnitude, __s64 *scale)
-{
-	__u64 shift = 62 - ws_top_bit(*magnitude);
-
-	*magnitude <<= shift;
-	*scale -= (__s64)shift;
-}
-
 /*
  * The bits of magnitude * 2^scale / divisor, rounded once, to nearest even. The magnitude is below
  * 2^63. If the caller has cut bits off, it fills all 63 and its lowest bit is set.
@@ -106,18 +98,17 @@ WS_INLINE __u64 ws_round(struct ws_format format, __u64 magnitude, __s64 scale, 
 
 	if (!magnitude)
 		return 0;
-	ws_normalize(&magnitude, &scale);
+
+	/* One less than the biased exponent: the hidden bit adds the one. */
+	__s64 exponent = scale + (__s64)(spare_bits - ws_align_left(&magnitude));
+
 	if (divisor > 1) {
 		__u64 quotient = magnitude / divisor;
 
 		magnitude = quotient | ws_nonzero(magnitude - quotient * divisor);
-		ws_normalize(&magnitude, &scale);
+		exponent -= (__s64)ws_align_left(&magnitude);
 	}
-
-	/* One less than the biased exponent: the hidden bit adds the one. */
-	__s64 exponent = scale + (__s64)spare_bits;
-
-	if (exponent < 0) {
+	if (WS_RARELY(exponent < 0)) {
 		__u64 shift = ws_at_most(-exponent, 63);
 
 		magnitude = magnitude >> shift | ws_nonzero(magnitude << (64 - shift));
@@ -127,5 +118,5 @@ WS_INLINE __u64 ws_round(struct ws_format format, __u64 magnitude, __s64 scale, 
 
 	__u64 bits = ((__u64)exponent << format.fraction_bits) + (magnitude >> spare_bits);
 
-	return bits < ws_infinity(format) ? bits : ws_infinity(format);
+	return WS_RARELY(bits > ws_infinity(format)) ? ws_infinity(format) : bits;
 }

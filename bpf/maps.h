@@ -1,4 +1,4 @@
-/* The aggregator's maps. maps/state.h has their layouts; the loader sizes `slots` and `rows`. */
+/* The aggregator's maps. maps/state.h has their layouts; the loader sizes the pool's. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -22,9 +22,10 @@
 
 WS_MAP(addresses, HASH, __be32, __u8, 1024, 0); /* ours: the rest is other people's traffic */
 WS_MAP(trees, HASH, struct ws_tree_key, struct ws_tree, WS_MAX_TREES, 0);
-WS_MAP(children, HASH, struct ws_child_key, struct ws_child, WS_ALL_CHILDREN, BPF_F_NO_PREALLOC);
+WS_MAP(children, ARRAY, __u32, struct ws_child, WS_ALL_CHILDREN, 0);
 WS_MAP(greetings, LRU_HASH, __u64, struct ws_greeting, WS_ALL_CHILDREN, 0);
 WS_MAP(slots, ARRAY, __u32, struct ws_slot, 1, BPF_F_MMAPABLE);
+WS_MAP(claims, ARRAY, __u32, struct ws_claim, 1, BPF_F_MMAPABLE);
 WS_MAP(rows, ARRAY, __u32, struct ws_row, 1, BPF_F_MMAPABLE);
 WS_MAP(cursors, PERCPU_HASH, struct ws_cursor_key, __u32, WS_ALL_CHILDREN, BPF_F_NO_PREALLOC);
 WS_MAP(counters, PERCPU_ARRAY, __u32, struct ws_counters, 1, 0);
@@ -55,7 +56,7 @@ struct {
 
 WS_INLINE struct ws_child *ws_child_at(__u32 tree_index, __u32 child)
 {
-	struct ws_child_key key = { .tree_index = tree_index, .child = child };
+	__u32 index = ws_child_index(tree_index, child);
 
-	return bpf_map_lookup_elem(&children, &key);
+	return bpf_map_lookup_elem(&children, &index);
 }

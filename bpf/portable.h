@@ -4,6 +4,7 @@
 #include "maps/wire.h"
 
 #define WS_INLINE static inline __attribute__((always_inline))
+#define WS_RARELY(x) __builtin_expect(!!(x), 0)
 #define WS_READ(x) (*(const volatile __typeof__(x) *)&(x))
 
 #ifdef __bpf__
@@ -21,22 +22,35 @@
 typedef __u16 ws_loose_u16;
 typedef __u32 ws_loose_u32;
 
-/* The place of the top bit of 0 < x < 2^63, without branches: BPF has no instruction for it. */
-WS_INLINE __u64 ws_top_bit(__u64 x)
+#define WS_TABLE_BITS 11
+
+/* The upper half is never read, but the verifier cannot know that. */
+static const __u8 ws_leading_zeros[2 << WS_TABLE_BITS] = {
+	[0] = 11,	  [1] = 10,	     [2 ... 3] = 9,	 [4 ... 7] = 8,
+	[8 ... 15] = 7,	  [16 ... 31] = 6,   [32 ... 63] = 5,	 [64 ... 127] = 4,
+	[128 ... 255] = 3, [256 ... 511] = 2, [512 ... 1023] = 1,
+};
+
+WS_INLINE __u64 ws_align_step(__u64 *x)
 {
-	__u64 top = 0;
+	__u64 shift = ws_leading_zeros[*x >> (63 - WS_TABLE_BITS)];
 
-	WS_UNROLL
-	for (int log_step = 5; log_step >= 2; log_step--) {
-		__u64 step = 1ULL << log_step;
-		__u64 borrow = ((1ULL << step) - 1) - x;
+	*x <<= shift;
+	return shift;
+}
 
-		WS_OPAQUE(borrow);
-		borrow = (borrow >> (63 - log_step)) & step;
-		x >>= borrow;
-		top += borrow;
+/* Shifts 0 < x < 2^63 until bit 62 is set, and returns how far. BPF has no instruction for it. */
+WS_INLINE __u64 ws_align_left(__u64 *x)
+{
+	__u64 shift = ws_align_step(x);
+
+	shift += ws_align_step(x);
+	if (WS_RARELY(!(*x >> 62))) {
+		WS_UNROLL
+		for (int done = 2 * WS_TABLE_BITS; done < 64; done += WS_TABLE_BITS)
+			shift += ws_align_step(x);
 	}
-	return top + ((0xffffaa50ULL >> (2 * x)) & 3);
+	return shift;
 }
 
 #else
@@ -49,12 +63,20 @@ WS_INLINE __u64 ws_top_bit(__u64 x)
 typedef __u16 __attribute__((aligned(1))) ws_loose_u16;
 typedef __u32 __attribute__((aligned(1))) ws_loose_u32;
 
-WS_INLINE __u64 ws_top_bit(__u64 x)
+WS_INLINE __u64 ws_align_left(__u64 *x)
 {
-	return 63 - __builtin_clzll(x);
+	__u64 shift = __builtin_clzll(*x) - 1;
+
+	*x <<= shift;
+	return shift;
 }
 
 #endif
+
+WS_INLINE __u64 ws_top_bit(__u64 x)
+{
+	return 62 - ws_align_left(&x);
+}
 
 WS_INLINE __u64 ws_at_most(__u64 value, __u64 limit)
 {

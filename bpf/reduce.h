@@ -3,6 +3,7 @@
 
 #include "bpf/fold.h"
 #include "bpf/pool.h"
+#include "bpf/signs.h"
 #include "bpf/sum_narrow.h"
 #include "bpf/sum_wide.h"
 
@@ -32,10 +33,18 @@ WS_BLOCK ws_narrow_start_block(struct ws_work *work)
 	return 0;
 }
 
-WS_BLOCK ws_narrow_add_block(struct ws_work *work, const struct ws_packet *row)
+WS_BLOCK ws_narrow_add_block(struct ws_work *work, const struct ws_packet *first,
+			     const struct ws_packet *second)
+{
+	if (work && first && second)
+		WS_FOR_SHORT_FORMAT(work, ws_narrow_add, work, first->payload, second->payload);
+	return 0;
+}
+
+WS_BLOCK ws_narrow_add_odd_block(struct ws_work *work, const struct ws_packet *row)
 {
 	if (work && row)
-		WS_FOR_SHORT_FORMAT(work, ws_narrow_add, work, row->payload);
+		WS_FOR_SHORT_FORMAT(work, ws_narrow_add, work, row->payload, 0);
 	return 0;
 }
 
@@ -99,8 +108,10 @@ WS_BLOCK ws_select_tile(struct ws_work *work, __u32 start)
 WS_INLINE void ws_sum_narrow(struct ws_work *work)
 {
 	ws_narrow_start_block(work);
-	WS_EACH_CHILD(child, work)
-		ws_narrow_add_block(work, ws_child_packet(work, child));
+	WS_FOR(child, WS_READ(work->children) & ~1U, WS_MAX_CHILDREN, 2)
+		ws_narrow_add_block(work, ws_child_packet(work, child), ws_child_packet(work, child + 1));
+	if (WS_READ(work->children) % 2)
+		ws_narrow_add_odd_block(work, ws_child_packet(work, work->children - 1));
 	WS_EACH_TILE(work)
 		ws_narrow_finish_block(work);
 }
@@ -121,6 +132,18 @@ WS_BLOCK ws_sum_wide_tile(struct ws_work *work)
 	return 0;
 }
 
+/* A zero sum is -0 only if every addend is -0. The sums have left +0 there. */
+WS_BLOCK ws_restore_negative_zeros(struct ws_work *work)
+{
+	if (!work)
+		return 0;
+	ws_fold_start(work, work->packet.header.call.type, WS_AND);
+	ws_signs_start(work);
+	WS_EACH_CHILD(child, work)
+		ws_signs_add(work, ws_child_packet(work, child));
+	return ws_signs_apply(work);
+}
+
 /* work->range must cover all the rows. */
 WS_BLOCK ws_reduce(struct ws_work *work)
 {
@@ -135,17 +158,15 @@ WS_BLOCK ws_reduce(struct ws_work *work)
 		return 0;
 	}
 
-	/* A zero sum is -0 only if every addend is, and then the AND of the rows has the sign. */
-	work->keep_signs = -(__u64)work->range.negative_zero;
-	if (work->range.negative_zero)
-		ws_fold_rows(work, WS_AND);
-
-	if (ws_narrow_fits(ws_format_of(call.type), work->range, work->children)) {
+	work->narrow.slack = ws_narrow_slack(ws_format_of(call.type), work->range, work->children);
+	work->went_wide = work->narrow.slack < 0;
+	if (work->went_wide) {
+		WS_EACH_TILE(work)
+			ws_sum_wide_tile(work);
+	} else {
 		ws_sum_narrow(work);
-		return 0;
 	}
-	work->went_wide = 1;
-	WS_EACH_TILE(work)
-		ws_sum_wide_tile(work);
+	if (work->range.negative_zero)
+		ws_restore_negative_zeros(work);
 	return 0;
 }

@@ -56,7 +56,7 @@ static inline void ws_seal(struct ws_header *header, const void *payload, __u32 
 
 	if (header->kind == WS_CONTRIBUTION)
 		header->range = ws_range_of(header->call, payload, words);
-	header->checksum = ws_checksum(header, payload, words, &plain_sum);
+	header->checksum = ws_checksum(header, payload, words, &plain_sum, 0);
 }
 
 /* The payload words of a datagram, or 0 unless it is an undamaged packet of our version. */
@@ -67,7 +67,7 @@ static inline __u32 ws_intact_words(const struct ws_packet *packet, __u64 bytes)
 
 	if (!words || packet->header.version != WS_VERSION ||
 	    packet->header.checksum !=
-		    ws_checksum(&packet->header, packet->payload, words, &plain_sum))
+		    ws_checksum(&packet->header, packet->payload, words, &plain_sum, 0))
 		return 0;
 	return words;
 }

@@ -1,7 +1,7 @@
 /*
  * The slot machine: what a child's packet does to its slot, and what the answer is.
  *
- * It takes no lock. A child owns its row for chunk q by swapping the row's number from q - slots
+ * It takes no lock. A child owns its row for chunk q by swapping the row's claim from q - slots
  * to q, which only one copy of one packet can ever do. Whoever sets the last bit of `arrived`
  * reduces. A child sends q + slots only once it has the result of q, so the stored result is
  * overwritten only when nobody needs it.
@@ -22,9 +22,9 @@ WS_INLINE __u64 ws_call_word(const struct ws_header *header)
 }
 
 /* Turns the work packet's header into that of the result, one row at a time. */
-WS_BLOCK ws_merge_header(struct ws_work *work, const struct ws_row *row)
+WS_INLINE int ws_merge_header(struct ws_work *work, const struct ws_row *row)
 {
-	if (!work || !row)
+	if (!row)
 		return 0;
 
 	const struct ws_header *theirs = &row->packet.header;
@@ -94,15 +94,20 @@ WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_tree *tree,
 {
 	const struct ws_header *header = &work->packet.header;
 	struct ws_row *row = ws_row_at(&work->pool, work->first_row + header->child);
+	struct ws_claim *claim = ws_claim_at(&work->pool, work->first_row + header->child);
 	__u32 previous = header->chunk - tree->slots;
 	__u64 bit = 1ULL << header->child;
 
-	if (!row)
+	if (!row || !claim)
 		return WS_DROP_INTERNAL;
-	if (__sync_val_compare_and_swap(&row->claimed_chunk, previous, header->chunk) != previous)
-		return WS_DROP_DUPLICATE;
+	if (__sync_val_compare_and_swap(&claim->chunk, previous, header->chunk) != previous)
+		return ws_work_is_intact(work) ? WS_DROP_DUPLICATE : WS_DROP_CHECKSUM;
 	row->words = work->words;
-	ws_copy_packet(&row->packet, &work->packet, work->words);
+	if (!ws_work_copy_checked(work, &row->packet)) {
+		/* The true packet may have been turned away meanwhile, which is one more loss. */
+		__sync_val_compare_and_swap(&claim->chunk, header->chunk, previous);
+		return WS_DROP_CHECKSUM;
+	}
 	if ((__sync_fetch_and_or(&slot->arrived, bit) | bit) != ws_everyone(tree))
 		return WS_STORED;
 
@@ -139,7 +144,7 @@ WS_INLINE enum ws_outcome ws_slot_repeat(struct ws_work *work, struct ws_slot *s
 	return WS_REPEATED;
 }
 
-/* Takes a verified packet from a child of `tree`. An answer, if due, replaces it unsealed. */
+/* Checks and takes a packet from a child of `tree`. An answer, if due, replaces it unsealed. */
 WS_INLINE enum ws_outcome ws_slot_step(const struct ws_tree *tree,
 				       struct ws_work *work)
 {
@@ -155,20 +160,18 @@ WS_INLINE enum ws_outcome ws_slot_step(const struct ws_tree *tree,
 
 	__u64 arrived = WS_READ(slot->arrived);
 	__s32 ahead = (__s32)(header->chunk - WS_READ(slot->finished_chunk));
+	int can_sum = header->kind == WS_CONTRIBUTION && header->call.encoding < WS_ENCODINGS &&
+		      ws_op_fits_type(header->call.op, header->call.type);
 
-	if (ahead < 0)
-		return WS_DROP_STALE;
-	if (ahead > (__s32)tree->slots)
-		return WS_DROP_EARLY;
-	if (header->kind == WS_QUERY) {
-		header->kind = WS_STATUS;
-		work->packet.payload[0] = ahead ? ws_everyone(tree) & ~arrived : 0;
-		return WS_QUERIED;
-	}
-	if (header->kind != WS_CONTRIBUTION || header->call.encoding >= WS_ENCODINGS ||
-	    !ws_op_fits_type(header->call.op, header->call.type))
-		return WS_DROP_UNSUPPORTED;
-	if (!ahead)
-		return ws_slot_repeat(work, slot, stored);
-	return ws_slot_contribute(tree, work, slot, stored);
+	if (can_sum && ahead == (__s32)tree->slots)
+		return ws_slot_contribute(tree, work, slot, stored);
+	if (!ws_work_is_intact(work))
+		return WS_DROP_CHECKSUM;
+	if (ahead && ahead != (__s32)tree->slots)
+		return ahead < 0 ? WS_DROP_STALE : WS_DROP_EARLY;
+	if (header->kind != WS_QUERY)
+		return can_sum ? ws_slot_repeat(work, slot, stored) : WS_DROP_UNSUPPORTED;
+	header->kind = WS_STATUS;
+	work->packet.payload[0] = ahead ? ws_everyone(tree) & ~arrived : 0;
+	return WS_QUERIED;
 }

@@ -8,13 +8,14 @@
 
 #define WS_MAX_SPAN 56
 
-/* Whether the sum of every element is sure to fit 63 bits. */
-WS_INLINE int ws_narrow_fits(struct ws_format format, struct ws_range range, __u64 children)
+/* The bits of 63 that even the largest sum leaves unused. Below 0, the fast sum will not do. */
+WS_INLINE __s64 ws_narrow_slack(struct ws_format format, struct ws_range range, __u64 children)
 {
 	__u64 carry_bits = ws_top_bit(2 * children - 1);
 
-	return format.bits < 64 && range.highest < ws_special_exponent(format) &&
-	       range.highest + format.fraction_bits + 1 + carry_bits <= range.lowest + 63ULL;
+	if (format.bits == 64 || range.highest >= ws_special_exponent(format))
+		return -1;
+	return (__s64)(range.lowest + 62ULL - range.highest - format.fraction_bits - carry_bits);
 }
 
 WS_INLINE void ws_narrow_weigh(struct ws_format format, struct ws_narrow *narrow, __u64 exponent,
@@ -32,15 +33,16 @@ WS_INLINE void ws_narrow_start(struct ws_format format, struct ws_work *work)
 {
 	struct ws_narrow *narrow = &work->narrow;
 	struct ws_range range = work->range;
+	__u64 unit = 1ULL << narrow->slack; /* sums near the top of the word are quickest to round */
 
 	/* Exponent 0 is zero, which any scale leaves zero, or a subnormal, when the base is 1. */
-	ws_narrow_weigh(format, narrow, 0, 0, 1);
+	ws_narrow_weigh(format, narrow, 0, 0, unit);
 	WS_FOR(step, range.highest + 1 - range.lowest, WS_MAX_SPAN, 1) {
 		__u64 exponent = range.lowest + step;
 
 		WS_OPAQUE(exponent);
 		ws_narrow_weigh(format, narrow, exponent & ws_special_exponent(format),
-				ws_hidden_bit(format), 1ULL << step);
+				ws_hidden_bit(format), unit << step);
 	}
 	WS_EACH_WORD(i, work->words) {
 		WS_UNROLL
@@ -49,42 +51,64 @@ WS_INLINE void ws_narrow_start(struct ws_format format, struct ws_work *work)
 	}
 }
 
-WS_INLINE void ws_narrow_add(struct ws_format format, struct ws_work *work, const __u64 *row)
+WS_INLINE __u64 ws_narrow_value(struct ws_format format, const struct ws_weight *weights, __u64 bits)
 {
-	const __u64 stride = WS_STRIDE * ws_per_word(format);
+	const struct ws_weight *weight = &weights[bits >> format.fraction_bits];
+
+	return bits * weight->scale + weight->offset;
+}
+
+/* Takes two rows at once, or one if `second` is NULL. */
+WS_INLINE void ws_narrow_add(struct ws_format format, struct ws_work *work, const __u64 *first,
+			     const __u64 *second)
+{
 	const struct ws_weight *weights = work->narrow.weights;
 
 	WS_OPAQUE(weights);
 	WS_FOR(word, work->words, WS_MAX_WORDS, WS_STRIDE) {
 		__s64 *sums = &work->narrow.sums[word * ws_per_word(format)];
-		const __u64 *values = &row[word];
+		const __u64 *these = &first[word];
+		const __u64 *those = second ? &second[word] : 0;
 
 		WS_OPAQUE(sums);
-		WS_OPAQUE(values);
+		WS_OPAQUE(these);
+		WS_OPAQUE(those);
 		WS_UNROLL
-		for (__u64 k = 0; k < stride; k++) {
-			__u64 bits = ws_load(format, values, k);
-			const struct ws_weight *weight = &weights[bits >> format.fraction_bits];
+		for (__u64 k = 0; k < WS_STRIDE * ws_per_word(format); k++) {
+			__u64 sum = sums[k] + ws_narrow_value(format, weights, ws_load(format, these, k));
 
-			sums[k] += (__s64)(bits * weight->scale + weight->offset);
+			if (second)
+				sum += ws_narrow_value(format, weights, ws_load(format, those, k));
+			sums[k] = (__s64)sum;
+		}
+	}
+}
+
+WS_INLINE void ws_narrow_round(struct ws_format format, struct ws_work *work, __u64 divisor)
+{
+	__u64 start = ws_tile_start(format, work);
+	__s64 scale = (__s64)work->range.lowest - 1 - work->narrow.slack;
+
+	WS_FOR(i, work->tile_count, WS_TILE, WS_STRIDE) {
+		const __s64 *sums = &work->narrow.sums[start + i];
+		void *results = (char *)work->packet.payload + (start + i) * (format.bits / 8);
+
+		WS_OPAQUE(sums);
+		WS_OPAQUE(results);
+		WS_UNROLL
+		for (__u64 k = 0; k < WS_STRIDE; k++) {
+			__u64 negative = sums[k] >> 63;
+			__u64 bits = ws_round(format, ws_negate_if(sums[k], negative), scale, divisor);
+
+			ws_store(format, results, k, bits | negative << (format.bits - 1));
 		}
 	}
 }
 
 WS_INLINE void ws_narrow_finish_tile(struct ws_format format, struct ws_work *work)
 {
-	__u64 start = ws_tile_start(format, work);
-	__u64 kept_sign = work->keep_signs & ws_sign_bit(format);
-	__s64 scale = work->range.lowest - 1;
-	__u64 divisor = work->divisor;
-
-	WS_FOR(i, work->tile_count, WS_TILE, 1) {
-		__s64 sum = work->narrow.sums[start + i];
-		__u64 negative = sum >> 63;
-		__u64 sign = (negative & ws_sign_bit(format)) |
-			     (ws_load(format, work->packet.payload, start + i) & kept_sign);
-
-		ws_store(format, work->packet.payload, start + i,
-			 sign | ws_round(format, ws_negate_if(sum, negative), scale, divisor));
-	}
+	if (work->divisor > 1)
+		ws_narrow_round(format, work, work->divisor);
+	else
+		ws_narrow_round(format, work, 1); /* a loop without the test */
 }

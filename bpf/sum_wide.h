@@ -142,8 +142,5 @@ WS_INLINE void ws_wide_finish_element(struct ws_format format, struct ws_work *w
 
 	__u64 at = ws_at_most(work->tile_start + i, WS_MAX_WORDS * ws_per_word(format) - 1);
 
-	if (!bits)
-		bits = ws_load(format, work->packet.payload, at) & work->keep_signs &
-		       ws_sign_bit(format);
 	ws_store(format, work->packet.payload, at, bits);
 }

@@ -6,7 +6,7 @@
 #include "maps/state.h"
 
 #define WS_MAX_ELEMENTS (WS_MAX_WORDS * 4) /* of a floating-point type */
-#define WS_TILE 60			   /* elements rounded by one call of a block */
+#define WS_TILE 180			   /* elements rounded by one call of a block */
 #define WS_LIMBS 8
 
 /* Turns a float's bits into a fixed-point number: bits * scale + offset. */
@@ -18,6 +18,7 @@ struct ws_weight {
 struct ws_narrow {
 	struct ws_weight weights[512]; /* by sign and exponent */
 	__s64 sums[WS_MAX_ELEMENTS];
+	__s64 slack;
 };
 
 struct ws_wide_element {
@@ -44,6 +45,7 @@ struct ws_lanes {
 /* See bpf/pool.h. The BPF program leaves it empty. */
 struct ws_pool {
 	void *slots; /* typed pointers here would make clang drop those types from the maps' BTF */
+	void *claims;
 	void *rows;
 };
 
@@ -58,13 +60,15 @@ struct ws_work {
 	__u32 tile_start;
 	__u32 tile_count;
 	__u32 went_wide;
-	__u64 keep_signs; /* all ones if the payload holds the AND of the rows, else 0 */
 	__u64 plain_sum;  /* see ws_checksum() */
 	struct ws_range range;
 	union {
 		struct ws_narrow narrow;
 		struct ws_wide wide;
-		struct ws_lanes lanes;
+		struct {
+			struct ws_lanes lanes;
+			__u64 signs[WS_MAX_WORDS];
+		};
 	};
 };
 
@@ -79,7 +83,22 @@ WS_BLOCK ws_work_checksum(struct ws_work *work)
 	if (!work)
 		return 0;
 	return (int)ws_checksum(&work->packet.header, work->packet.payload, work->words,
-				&work->plain_sum);
+				&work->plain_sum, 0);
+}
+
+/* Returns whether the packet is intact. Summing it while it is copied hides the row's cache misses. */
+WS_BLOCK ws_work_copy_checked(struct ws_work *work, struct ws_packet *to)
+{
+	if (!work || !to)
+		return 0;
+	to->header = work->packet.header;
+	return ws_checksum(&work->packet.header, work->packet.payload, work->words, &work->plain_sum,
+			   to->payload) == work->packet.header.checksum;
+}
+
+WS_INLINE int ws_work_is_intact(struct ws_work *work)
+{
+	return (__u32)ws_work_checksum(work) == work->packet.header.checksum;
 }
 
 WS_BLOCK ws_copy_packet(struct ws_packet *to, const struct ws_packet *from, __u64 words)

@@ -10,9 +10,15 @@
 #include "loader/loader.h"
 #include "user/base/error.h"
 
-static void *map_array(const struct bpf_map *map, size_t bytes)
+static size_t bytes_of(const struct bpf_map *array)
 {
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	return (size_t)bpf_map__max_entries(array) * bpf_map__value_size(array);
+}
+
+static void *map_array(const struct bpf_map *array)
+{
+	void *memory = mmap(NULL, bytes_of(array), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(array), 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
 }
@@ -24,17 +30,15 @@ static int load(struct ws_loader *loader)
 	loader->skeleton = aggregator_bpf__open();
 	if (!loader->skeleton)
 		return ws_fail_errno("cannot open the XDP programs");
-
-	struct bpf_map *slots = loader->skeleton->maps.slots;
-	struct bpf_map *rows = loader->skeleton->maps.rows;
-
-	bpf_map__set_max_entries(slots, loader->slots);
-	bpf_map__set_max_entries(rows, loader->rows);
+	bpf_map__set_max_entries(loader->skeleton->maps.slots, loader->slots);
+	bpf_map__set_max_entries(loader->skeleton->maps.claims, loader->rows);
+	bpf_map__set_max_entries(loader->skeleton->maps.rows, loader->rows);
 	if (aggregator_bpf__load(loader->skeleton))
 		return ws_fail_errno("cannot load the XDP programs, which need root and Linux 6.1");
-	loader->pool.slots = map_array(slots, loader->slots * sizeof(struct ws_slot));
-	loader->pool.rows = map_array(rows, loader->rows * sizeof(struct ws_row));
-	if (!loader->pool.slots || !loader->pool.rows)
+	loader->pool = (struct ws_pool){ .slots = map_array(loader->skeleton->maps.slots),
+					 .claims = map_array(loader->skeleton->maps.claims),
+					 .rows = map_array(loader->skeleton->maps.rows) };
+	if (!loader->pool.slots || !loader->pool.claims || !loader->pool.rows)
 		return ws_fail_errno("cannot map the slots");
 	return 0;
 }
@@ -61,9 +65,11 @@ void ws_loader_close(struct ws_loader *loader)
 			close(loader->fanouts[i]);
 	}
 	if (loader->pool.slots)
-		munmap(loader->pool.slots, loader->slots * sizeof(struct ws_slot));
+		munmap(loader->pool.slots, bytes_of(loader->skeleton->maps.slots));
+	if (loader->pool.claims)
+		munmap(loader->pool.claims, bytes_of(loader->skeleton->maps.claims));
 	if (loader->pool.rows)
-		munmap(loader->pool.rows, loader->rows * sizeof(struct ws_row));
+		munmap(loader->pool.rows, bytes_of(loader->skeleton->maps.rows));
 	aggregator_bpf__destroy(loader->skeleton);
 }
 

@@ -13,7 +13,7 @@ struct aggregator_bpf;
 
 struct ws_loader {
 	struct aggregator_bpf *skeleton;
-	struct ws_pool pool; /* the slots and rows maps, mapped */
+	struct ws_pool pool; /* its maps, mapped */
 	uint32_t slots;
 	uint32_t rows;
 	int links[WS_MAX_PORTS];

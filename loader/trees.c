@@ -92,7 +92,7 @@ int ws_loader_set_children(struct ws_loader *loader, const struct ws_tree *tree,
 			   const struct ws_path *paths)
 {
 	for (uint32_t i = 0; i < tree->children; i++) {
-		struct ws_child_key key = { .tree_index = tree->index, .child = i };
+		uint32_t key = ws_child_index(tree->index, i);
 		struct ws_cursor_key port = { .tree_index = tree->index, .ifindex = paths[i].ifindex };
 		struct ws_child child = { paths[i], next_on_port(tree, paths, i) };
 		int status = ws_loader_list_port(loader, loader->fanouts[tree->index], i,
@@ -113,16 +113,16 @@ void ws_loader_remove_tree(struct ws_loader *loader, const struct ws_tree_key *k
 	bpf_map_delete_elem(MAP(loader, trees), key);
 	store_fanout(loader, tree->index);
 	for (uint32_t i = 0; i < tree->children; i++) {
-		struct ws_child_key child_key = { .tree_index = tree->index, .child = i };
-		struct ws_child child;
+		uint32_t child_key = ws_child_index(tree->index, i);
+		struct ws_child child = {};
 
-		bpf_map_delete_elem(loader->fanouts[tree->index], &i);
-		if (bpf_map_lookup_and_delete_elem(MAP(loader, children), &child_key, &child))
-			continue;
+		bpf_map_lookup_elem(MAP(loader, children), &child_key, &child);
 
 		struct ws_cursor_key port = { tree->index, child.path.ifindex };
 
 		bpf_map_delete_elem(MAP(loader, cursors), &port);
+		bpf_map_delete_elem(loader->fanouts[tree->index], &i);
+		bpf_map_update_elem(MAP(loader, children), &child_key, &(struct ws_child){}, BPF_ANY);
 	}
 }
 

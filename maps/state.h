@@ -35,9 +35,14 @@ struct ws_slot {
 	__u32 unused;
 };
 
+/* One for each row, but apart from it, so that a slot's claims share a cache line. */
+struct ws_claim {
+	__u32 chunk; /* the latest that the row has taken */
+	__u32 unused;
+};
+
 struct ws_row {
-	__u32 claimed_chunk;
-	__u32 words;
+	__u64 words;
 	struct ws_packet packet;
 };
 
@@ -59,15 +64,15 @@ struct ws_greeting {
 	struct ws_path path;
 };
 
-struct ws_child_key {
-	__u32 tree_index;
-	__u32 child;
-};
-
 struct ws_child {
 	struct ws_path path;
 	__u32 next_on_port; /* the children behind one interface form a ring */
 };
+
+static inline __u32 ws_child_index(__u32 tree_index, __u32 child)
+{
+	return tree_index * WS_MAX_CHILDREN + child;
+}
 
 struct ws_cursor_key {
 	__u32 tree_index;
@@ -75,6 +80,6 @@ struct ws_cursor_key {
 };
 
 _Static_assert(sizeof(struct ws_tree_key) == 16, "hash keys have no padding");
-_Static_assert(sizeof(struct ws_slot) == 16 && sizeof(struct ws_row) % 8 == 0,
+_Static_assert(sizeof(struct ws_slot) == 16 && sizeof(struct ws_claim) == 8 && sizeof(struct ws_row) % 8 == 0,
 	       "mapped arrays have the stride of their values");
 _Static_assert(sizeof(struct ws_greeting) == 40 && sizeof(struct ws_child) == 32, "map layout");

@@ -21,6 +21,7 @@ static const char *const defaults[][2] = {
 	{ "OMPI_MCA_btl", "tcp,self" }, /* shared memory would go round the wires */
 	{ "OMPI_MCA_btl_tcp_if_include", TB_HOST_INTERFACE },
 	{ "PMIX_MCA_ptl_tcp_remote_connections", "1" },
+	{ "PMIX_MCA_ptl_tcp_if_include", TB_HEAD_INTERFACE },
 };
 
 static const struct argp_option options[] = {
@@ -61,8 +62,6 @@ int tb_mpirun(int argc, char **argv)
 		return status;
 	for (size_t i = 0; i < WS_COUNT_OF(defaults); i++)
 		setenv(defaults[i][0], defaults[i][1], 0);
-	snprintf(text, sizeof(text), "%s/32", state.nodes[state.head].address);
-	setenv("PMIX_MCA_ptl_tcp_if_include", text, 0);
 	snprintf(text, sizeof(text), "localhost:%d", count);
 	setenv("OMPI_MCA_orte_default_dash_host", text, 0);
 	setenv("OMPI_MCA_orte_fork_agent", "wiresum-testbed mpi-rank", 1);

@@ -17,6 +17,7 @@
 #define TB_NAME_BYTES 16
 #define TB_WIRES "wires"
 #define TB_HOST_INTERFACE "eth0"
+#define TB_HEAD_INTERFACE "to-h0" /* has the head node's address */
 
 struct tb_node {
 	char name[TB_NAME_BYTES];

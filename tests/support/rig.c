@@ -11,7 +11,7 @@
 #include "egress_probe.skel.h"
 #include "tests/support/check.h"
 
-#define POOL_SLOTS 256
+#define POOL_SLOTS 512
 #define POOL_ROWS 4096
 #define LOOPBACK_IFINDEX 1 /* on which test runs arrive */
 
@@ -40,12 +40,10 @@ struct rig *rig_open(bool in_xdp)
 	struct rig *rig = calloc(1, sizeof(*rig));
 
 	rig->in_xdp = in_xdp;
-	if (in_xdp) {
+	if (in_xdp)
 		open_xdp(rig);
-	} else {
-		rig->pool.slots = calloc(POOL_SLOTS, sizeof(struct ws_slot));
-		rig->pool.rows = calloc(POOL_ROWS, sizeof(struct ws_row));
-	}
+	else
+		assert_true(ws_pool_allocate(&rig->pool, POOL_SLOTS, POOL_ROWS));
 	return rig;
 }
 
@@ -55,8 +53,7 @@ void rig_close(struct rig *rig)
 		egress_probe_bpf__destroy(rig->probe);
 		ws_loader_close(&rig->loader);
 	}
-	free(rig->pool.slots);
-	free(rig->pool.rows);
+	ws_pool_free(&rig->pool);
 	free(rig);
 }
 

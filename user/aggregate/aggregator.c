@@ -21,9 +21,7 @@ struct ws_aggregator *ws_aggregator_new(uint32_t children, uint32_t slots)
 	struct ws_pool *pool = &aggregator->work.pool;
 
 	aggregator->tree = (struct ws_tree){ .children = children, .divisor = children, .slots = slots };
-	pool->slots = calloc(slots, sizeof(struct ws_slot));
-	pool->rows = calloc(ws_tree_rows(&aggregator->tree), sizeof(struct ws_row));
-	if (!pool->slots || !pool->rows) {
+	if (!ws_pool_allocate(pool, slots, ws_tree_rows(&aggregator->tree))) {
 		ws_aggregator_free(aggregator);
 		return NULL;
 	}
@@ -35,8 +33,7 @@ void ws_aggregator_free(struct ws_aggregator *aggregator)
 {
 	if (!aggregator)
 		return;
-	free(aggregator->work.pool.slots);
-	free(aggregator->work.pool.rows);
+	ws_pool_free(&aggregator->work.pool);
 	free(aggregator);
 }
 
