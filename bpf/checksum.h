@@ -17,6 +17,9 @@ WS_INLINE void ws_digest_add(struct ws_digest *digest, __u64 even, __u64 odd)
 	digest->sum[1] += odd;
 	digest->weighted[0] += digest->sum[0];
 	digest->weighted[1] += digest->sum[1];
+	/* Left alone, clang gathers a stride's loads first and runs out of registers. */
+	WS_OPAQUE(digest->weighted[0]);
+	WS_OPAQUE(digest->weighted[1]);
 }
 
 WS_INLINE void ws_digest_words(struct ws_digest *digest, const void *payload, __u64 *copy,
@@ -51,7 +54,7 @@ WS_INLINE __u32 ws_checksum(const struct ws_header *header, const void *payload,
 {
 	const __u32 *fields = (const __u32 *)header;
 	struct ws_digest digest = {};
-	__u64 whole = words & ~(WS_STRIDE - 1ULL);
+	__u64 whole = words - words % WS_STRIDE;
 
 	WS_FOR(i, whole, WS_MAX_WORDS, WS_STRIDE)
 		ws_digest_words(&digest, payload, copy, i, WS_STRIDE);

@@ -101,7 +101,7 @@ WS_INLINE int ws_goes_on(__u64 *index, __u64 count, __u64 limit)
 	for (__u64 i = 0, i##_count = (count); ws_goes_on(&(i), i##_count, limit); (i) += (step))
 
 /* Word loops go a stride at a time. What they compute past a payload's end is never sent. */
-#define WS_STRIDE 4
+#define WS_STRIDE 12
 _Static_assert(WS_MAX_WORDS % WS_STRIDE == 0, "strides stay inside a row");
 
 #define WS_EACH_WORD(i, words)                                                                     \
