@@ -1,0 +1,77 @@
+"""The sweep of `wiresum bench --json`, through torch.distributed with any backend."""
+
+import argparse
+import json
+import statistics
+import time
+
+import torch
+import torch.distributed as dist
+
+import wiresum.torch  # noqa: F401
+
+ROUND_SECONDS = 0.2
+
+
+def values(rank: int, count: int, dtype: torch.dtype) -> torch.Tensor:
+    return torch.randn(count, generator=torch.Generator().manual_seed(rank)).to(dtype)
+
+
+def largest_of_all(number: float) -> float:
+    tensor = torch.tensor(number, dtype=torch.float64)
+    dist.all_reduce(tensor, dist.ReduceOp.MAX)
+    return tensor.item()
+
+
+def run_round(mine: torch.Tensor, iterations: int) -> tuple[float, torch.Tensor]:
+    tensors = [mine.clone() for _ in range(iterations)]
+    largest_of_all(0)
+    start = time.perf_counter()
+    for tensor in tensors:
+        dist.all_reduce(tensor)
+    return largest_of_all(time.perf_counter() - start), tensors[-1]
+
+
+def count_wrong(sums: torch.Tensor) -> int:
+    """Those outside the usual bound for a floating-point sum."""
+    ranks = dist.get_world_size()
+    error, bound = -sums.double(), torch.zeros(len(sums), dtype=torch.float64)
+    for rank in range(ranks):
+        addend = values(rank, len(sums), sums.dtype).double()
+        error += addend
+        bound += addend.abs() * (ranks * torch.finfo(sums.dtype).eps / 2)
+    return int(largest_of_all(float((~(error.abs() <= bound)).sum())))
+
+
+def measure(size: int, dtype: torch.dtype, rounds: int) -> dict[str, float]:
+    mine = values(dist.get_rank(), -(-size // dtype.itemsize), dtype)
+    iterations = 1
+    while (seconds := run_round(mine, iterations)[0]) < ROUND_SECONDS / 8:
+        iterations *= 4
+    iterations = max(int(iterations * ROUND_SECONDS / seconds), 1)
+    times = []
+    for _ in range(rounds):
+        seconds, sums = run_round(mine, iterations)
+        times.append(seconds / iterations)
+    return {"bytes": size, "seconds": statistics.median(times), "wrong": count_wrong(sums)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backend")
+    parser.add_argument("--sizes", required=True, help="in bytes, with commas between")
+    parser.add_argument("--type", default="float32")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--json", action="store_true", help="always on")
+    arguments = parser.parse_args()
+
+    dist.init_process_group(arguments.backend)
+    for size in arguments.sizes.split(","):
+        result = measure(int(size), getattr(torch, arguments.type), arguments.rounds)
+        if dist.get_rank() == 0:
+            print(json.dumps(result), flush=True)
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main()
