@@ -48,10 +48,10 @@ WS_BLOCK ws_narrow_add_odd_block(struct ws_work *work, const struct ws_packet *r
 	return 0;
 }
 
-WS_BLOCK ws_narrow_finish_block(struct ws_work *work)
+WS_BLOCK ws_narrow_round_block(struct ws_work *work, __u64 first)
 {
 	if (work)
-		WS_FOR_SHORT_FORMAT(work, ws_narrow_finish_tile, work);
+		WS_FOR_SHORT_FORMAT(work, ws_narrow_round, work, first);
 	return 0;
 }
 
@@ -88,13 +88,18 @@ WS_INLINE void ws_fold_rows(struct ws_work *work, __u32 op)
 	}
 }
 
+WS_INLINE __u32 ws_elements(const struct ws_work *work)
+{
+	return work->words * WS_WORD_BYTES / ws_type_bytes(work->packet.header.call.type);
+}
+
 /* Selects the tile that starts at this element; false past the end of the payload. */
 WS_BLOCK ws_select_tile(struct ws_work *work, __u32 start)
 {
 	if (!work)
 		return 0;
 
-	__u32 elements = work->words * ws_per_word(ws_format_of(work->packet.header.call.type));
+	__u32 elements = ws_elements(work);
 
 	work->tile_start = start;
 	work->tile_count = elements - start; /* the tile loops stop at WS_TILE themselves */
@@ -112,8 +117,8 @@ WS_INLINE void ws_sum_narrow(struct ws_work *work)
 		ws_narrow_add_block(work, ws_child_packet(work, child), ws_child_packet(work, child + 1));
 	if (WS_READ(work->children) % 2)
 		ws_narrow_add_odd_block(work, ws_child_packet(work, work->children - 1));
-	WS_EACH_TILE(work)
-		ws_narrow_finish_block(work);
+	WS_FOR(first, ws_elements(work), WS_MAX_ELEMENTS, WS_STRIDE)
+		ws_narrow_round_block(work, first);
 }
 
 WS_BLOCK ws_sum_wide_tile(struct ws_work *work)

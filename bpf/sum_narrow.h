@@ -84,31 +84,30 @@ WS_INLINE void ws_narrow_add(struct ws_format format, struct ws_work *work, cons
 	}
 }
 
-WS_INLINE void ws_narrow_round(struct ws_format format, struct ws_work *work, __u64 divisor)
+WS_INLINE void ws_narrow_round_by(struct ws_format format, struct ws_work *work, __u64 first,
+				  __u64 divisor)
 {
-	__u64 start = ws_tile_start(format, work);
+	const __s64 *sums = &work->narrow.sums[first];
+	void *results = (char *)work->packet.payload + first * (format.bits / 8);
 	__s64 scale = (__s64)work->range.lowest - 1 - work->narrow.slack;
 
-	WS_FOR(i, work->tile_count, WS_TILE, WS_STRIDE) {
-		const __s64 *sums = &work->narrow.sums[start + i];
-		void *results = (char *)work->packet.payload + (start + i) * (format.bits / 8);
+	WS_OPAQUE(sums);
+	WS_OPAQUE(results);
+	WS_UNROLL
+	for (__u64 k = 0; k < WS_STRIDE; k++) {
+		__u64 negative = sums[k] >> 63;
+		__u64 bits = ws_round(format, ws_negate_if(sums[k], negative), scale, divisor);
 
-		WS_OPAQUE(sums);
-		WS_OPAQUE(results);
-		WS_UNROLL
-		for (__u64 k = 0; k < WS_STRIDE; k++) {
-			__u64 negative = sums[k] >> 63;
-			__u64 bits = ws_round(format, ws_negate_if(sums[k], negative), scale, divisor);
-
-			ws_store(format, results, k, bits | negative << (format.bits - 1));
-		}
+		ws_store(format, results, k, bits | negative << (format.bits - 1));
 	}
 }
 
-WS_INLINE void ws_narrow_finish_tile(struct ws_format format, struct ws_work *work)
+/* Rounds a stride of elements. A loop around this much code would cost the verifier too much. */
+WS_INLINE void ws_narrow_round(struct ws_format format, struct ws_work *work, __u64 first)
 {
+	first = ws_at_most(first, WS_MAX_WORDS * ws_per_word(format) - WS_STRIDE);
 	if (work->divisor > 1)
-		ws_narrow_round(format, work, work->divisor);
+		ws_narrow_round_by(format, work, first, work->divisor);
 	else
-		ws_narrow_round(format, work, 1); /* a loop without the test */
+		ws_narrow_round_by(format, work, first, 1); /* code without the test */
 }

@@ -6,7 +6,7 @@
 #include "maps/state.h"
 
 #define WS_MAX_ELEMENTS (WS_MAX_WORDS * 4) /* of a floating-point type */
-#define WS_TILE 180			   /* elements rounded by one call of a block */
+#define WS_TILE 180			   /* elements that the general sum holds at once */
 #define WS_LIMBS 8
 
 /* Turns a float's bits into a fixed-point number: bits * scale + offset. */

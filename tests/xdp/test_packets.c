@@ -1,8 +1,9 @@
 /* Packet tables: frames in, then verdicts, counters and frames out, through BPF_PROG_TEST_RUN. */
 #include <arpa/inet.h>
-#include <linux/bpf.h>
+#include <bpf/bpf.h>
 #include <string.h>
 
+#include "aggregator.skel.h"
 #include "bpf/seal.h"
 #include "tests/support/check.h"
 #include "tests/support/rig.h"
@@ -284,9 +285,23 @@ static void play(void **state)
 	assert_int_equal(totals.bytes, results * WORDS * WS_WORD_BYTES);
 }
 
+/* Kernels differ by a factor in what they count, and refuse a program at a million. */
+static void the_verifier_has_room_to_spare(void **state)
+{
+	struct bpf_prog_info info = {};
+	int program = bpf_program__fd(rig->loader.skeleton->progs.wiresum_ingress);
+
+	(void)state;
+	assert_int_equal(bpf_obj_get_info_by_fd(program, &info, &(__u32){ sizeof(info) }), 0);
+	print_message("verified instructions: %u\n", info.verified_insns);
+	assert_in_range(info.verified_insns, 1, 500000);
+}
+
 int main(void)
 {
-	struct CMUnitTest tests[WS_COUNT_OF(scenarios)];
+	struct CMUnitTest tests[WS_COUNT_OF(scenarios) + 1] = {
+		[WS_COUNT_OF(scenarios)] = cmocka_unit_test(the_verifier_has_room_to_spare),
+	};
 
 	for (size_t i = 0; i < WS_COUNT_OF(scenarios); i++)
 		tests[i] = (struct CMUnitTest){ .name = scenarios[i].name,
