@@ -62,7 +62,7 @@ FILE *tb_batch_open(const char *tool)
 {
 	char command[64];
 
-	snprintf(command, sizeof(command), "PATH=$PATH:/usr/sbin exec env %s -batch -", tool);
+	snprintf(command, sizeof(command), "PATH=$PATH:/usr/sbin exec %s -batch -", tool);
 	return popen(command, "we");
 }
 

@@ -17,11 +17,29 @@ static int compare_times(const void *a, const void *b)
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median(double *times)
+{
+	qsort(times, PASSES, sizeof(*times), compare_times);
+	return times[PASSES / 2];
+}
+
+/* A packet is two runs: its own, and that of one copy of a result. */
+static double empty_packet_ns(struct rig *rig)
+{
+	struct rig_frame frame = {};
+
+	rig->program_ns = 0;
+	for (int i = 0; i < 2 * MADE_CHUNKS; i++)
+		rig_do_nothing(rig, &frame, sizeof(frame));
+	return (double)rig->program_ns / MADE_CHUNKS;
+}
+
 static void measure(struct rig *rig, const char *input, int type, int op, gradient_chunk *chunks,
 		    size_t count)
 {
 	struct ws_tree_counters totals;
 	double packet_ns[PASSES];
+	double empty_ns[PASSES];
 	rig_row result;
 
 	rig_plant(rig, GRADIENT_RANKS, WS_MOST_SLOTS);
@@ -31,13 +49,12 @@ static void measure(struct rig *rig, const char *input, int type, int op, gradie
 			rig_reduce(rig, (struct ws_call){ .type = type, .op = op }, chunks[i],
 				   WS_MAX_WORDS, result);
 		packet_ns[pass] = (double)rig->program_ns / (double)(count * GRADIENT_RANKS);
+		empty_ns[pass] = empty_packet_ns(rig);
 	}
-	qsort(packet_ns, PASSES, sizeof(*packet_ns), compare_times);
 	assert_ok(ws_loader_read_tree_counters(&rig->loader, rig->tree.index, &totals));
 	printf("{\"input\": \"%s\", \"type\": \"%s\", \"op\": \"%s\", \"packet_ns\": %.0f, "
-	       "\"gbit\": %.1f, \"wide\": %.3f}\n",
-	       input, ws_type_names[type], ws_op_names[op], packet_ns[PASSES / 2],
-	       8 * sizeof(rig_row) / packet_ns[PASSES / 2],
+	       "\"empty_ns\": %.0f, \"wide\": %.3f}\n",
+	       input, ws_type_names[type], ws_op_names[op], median(packet_ns), median(empty_ns),
 	       (double)totals.wide_chunks / (double)totals.chunks);
 }
 

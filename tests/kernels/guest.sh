@@ -3,6 +3,7 @@
 # The guest's init. If it exits early, the kernel panics and qemu ends.
 set -e
 /bin/busybox --install -s /bin
+ln -sf dash /bin/sh # busybox's would run its own ip
 export PATH=/opt:/bin
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys

@@ -27,7 +27,7 @@ add() {
 }
 
 rm -rf "$root"
-add bin /bin/busybox
+add bin /bin/busybox /bin/dash
 add tests "$@"
 add opt "$build"/wiresum{,-agent,-testbed} "$(command -v ip)" "$(command -v tc)"
 mkdir -p "$root"/{modules,proc,sys,dev,run,var}

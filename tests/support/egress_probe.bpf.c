@@ -8,3 +8,11 @@ int egress_probe(struct xdp_md *ctx)
 {
 	return ws_address_copy(ctx, LOOPBACK_IFINDEX);
 }
+
+/* What a test run counts when the program does nothing: mostly its own clock. */
+SEC("xdp.frags")
+int do_nothing(struct xdp_md *ctx)
+{
+	(void)ctx;
+	return XDP_PASS;
+}

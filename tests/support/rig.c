@@ -146,6 +146,11 @@ int rig_egress(struct rig *rig, struct rig_frame *frame, size_t bytes)
 	return run(rig, rig->probe->progs.egress_probe, frame, bytes);
 }
 
+int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes)
+{
+	return run(rig, rig->probe->progs.do_nothing, frame, bytes);
+}
+
 /* Returns whether the packet has become a result. */
 static bool offer(struct rig *rig, struct ws_packet *packet, uint32_t words)
 {

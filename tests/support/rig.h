@@ -44,9 +44,10 @@ struct ws_path rig_path(uint32_t child);
 struct ws_header rig_header(enum ws_kind kind, uint32_t child, uint32_t chunk, struct ws_call call);
 /* Wraps a packet as the child would send it; returns the frame's length. */
 size_t rig_frame(struct rig_frame *frame, const struct ws_packet *packet, uint32_t words);
-/* Both run a program on the frame in place, and return its verdict. */
+/* Each runs a program on the frame in place, and returns its verdict. */
 int rig_ingress(struct rig *rig, struct rig_frame *frame, size_t bytes);
 int rig_egress(struct rig *rig, struct rig_frame *frame, size_t bytes);
+int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes);
 
 /* Offers one row for each child, in a random order, and returns the result. */
 void rig_reduce(struct rig *rig, struct ws_call call, rig_row *rows, uint32_t words, rig_row result);
