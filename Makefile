@@ -38,7 +38,8 @@ XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
 BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer
 
-.PHONY: all demo test test-kernels bench lint format clean test-programs bench-programs skeletons
+.PHONY: all demo test test-kernels bench lint format clean
+.PHONY: skeletons sanitized rank-programs test-programs bench-programs
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -98,9 +99,9 @@ $(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(call objects,user/pl
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
-USE_LIBRARY = -L$(B) -lwiresum -Wl,-rpath,$(abspath $(B))
-$(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so
-	$(call link,$(USE_LIBRARY))
+$(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so $(PROTO) $(BASE) \
+		$(B)/objects/tests/support/reference.o
+	$(call link,-L$(B) -lwiresum -Xlinker -rpath=$(abspath $(B)) -ljansson -lmpfr -lm)
 
 $(B)/bench/xdp_speed: $(B)/objects/netns-testbed/bench/xdp_speed.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
@@ -113,7 +114,13 @@ $(B)/bench/mpi_peer: $(call objects,netns-testbed/bench/mpi_peer.c user/cli/swee
 $(B)/gradients.f32: tests/support/record_gradients.py netns-testbed/demo/fashion.py
 	PYTHONPATH=netns-testbed/demo $(TORCH_PYTHON) $< $@
 
-test-programs: all $(UNIT_TESTS) $(XDP_TESTS) $(TEST_PROGRAMS) $(B)/gradients.f32
+# The namespace tests run these.
+SANITIZE := -O2 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitized:
+	@$(MAKE) --no-print-directory B=$(B)/sanitized CFLAGS='$(SANITIZE)' rank-programs
+
+rank-programs: all $(TEST_PROGRAMS)
+test-programs: rank-programs sanitized $(UNIT_TESTS) $(XDP_TESTS) $(B)/gradients.f32
 bench-programs: all $(BENCH_PROGRAMS) $(B)/gradients.f32
 
 demo:
@@ -122,7 +129,7 @@ demo:
 	@netns-testbed/demo/demo.sh $(B)
 
 test:
-	@$(SETUP) build testbed torch test
+	@$(SETUP) build testbed torch test mpi
 	@$(MAKE) $(JOBS) -s test-programs
 	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
 	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest $(PYTEST_ARGS)
@@ -165,4 +172,4 @@ format:
 clean:
 	rm -rf $(B)
 
--include $(shell find $(B) -name '*.d' 2>/dev/null)
+-include $(shell find $(B)/objects $(B)/skeletons -name '*.d' 2>/dev/null)

@@ -1,0 +1,108 @@
+"""The agent as an operator sees it."""
+
+import codecs
+import json
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from cluster import BUILD, Job
+
+TALK = """
+import socket, sys
+with socket.create_connection(("127.0.0.1", 7470)) as peer:
+    peer.sendall(sys.argv[1].encode() + b"\\n")
+    print(peer.makefile().readline())
+"""
+
+
+def bpftool(*arguments):
+    return json.loads(subprocess.check_output(["bpftool", "-j", *map(str, arguments)]))
+
+
+def programs_on(cluster, node):
+    links = json.loads(cluster.exec(node, "ip", "-j", "link").stdout)
+    return [link["xdp"]["prog"]["id"] for link in links if "xdp" in link]
+
+
+def test_bpftool_prints_the_maps_by_field(up):
+    cluster = up("router --hosts 2")
+    Job(cluster, 2).join(name="legible").reduce(720)
+    program = bpftool("prog", "show", "id", programs_on(cluster, "r0")[0])
+    ids = {bpftool("map", "show", "id", id_)["name"]: id_ for id_ in program["map_ids"]}
+
+    def dump(name):
+        return [entry["formatted"] for entry in bpftool("map", "dump", "id", ids[name])]
+
+    (tree,) = dump("trees")
+    assert (tree["value"]["job"], tree["value"]["children"]) == ("legible", 2)
+    assert sum(cpu["value"]["served"]["reduced"] for cpu in dump("counters")[0]["values"]) == 2
+    assert {"arrived", "finished_chunk"} <= dump("slots")[0]["value"].keys()
+
+
+def test_show_needs_no_root_and_keeps_names_as_text(up):
+    cluster = up("router --hosts 2")
+    name = 'gr\u00fc\u00df "x"\x1b[2J\n'
+    Job(cluster, 2).join(name=name)
+    assert cluster.show()["jobs"][0]["name"] == name
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        program = shutil.copy(BUILD / "wiresum", folder)
+        nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        text = cluster.exec("h1", *nobody, program).stdout
+    assert 'job: gr\u00fc\u00df "x"\\x1b[2J\\x0a\n' in text
+    assert (cluster.folder / "token").read_text().strip() not in text
+
+
+def test_it_makes_a_private_token_and_reads_one_as_editors_save_it(up):
+    cluster = up("router --hosts 2")
+    file = cluster.folder / "token"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    token = file.read_bytes().strip()
+    for saved in (token, token + b"\r\n", codecs.BOM_UTF8 + token + b" \n\n", b"\n\t" + token):
+        file.write_bytes(saved)
+        assert cluster.job(2).path() == "xdp"
+
+
+def test_bad_requests_are_refused_and_harm_no_job(up):
+    cluster = up("router --hosts 2")
+    job = cluster.job(2)
+    for request, reason in [
+        ("GET / HTTP/1.0", "JSON object"),
+        ('{"request": "show", "version": 99}', "this client version 99"),
+        ('{"request": "join", "version": 1, "ranks": 2}', "wrong token"),
+        ('{"request": "dance", "version": 1}', "no request 'dance'"),
+    ]:
+        reply = json.loads(cluster.exec("r0", sys.executable, "-c", TALK, request).stdout)
+        assert reason in reply["message"]
+    job.reduce(1000)
+    assert job.path() == "xdp"
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_it_leaves_no_program_behind(up, how):
+    cluster = up("router --hosts 3 --no-agents")
+    agent, _ = cluster.start_agent("r0", "to-h0", "to-h2")
+    assert len(programs_on(cluster, "r0")) == 2
+    agent.send_signal(how)
+    agent.wait()
+    assert programs_on(cluster, "r0") == []
+
+
+@pytest.mark.parametrize(
+    ("node", "arguments", "reason"),
+    [
+        ("r0", [], "is another agent running?"),
+        ("h0", ["eth7"], "there is no interface 'eth7'"),
+        ("h0", ["lo"], "lo has no native XDP"),
+        ("h0", ["--pool", "lots"], "--pool is 'lots'"),
+    ],
+)
+def test_it_says_why_it_cannot_start(up, node, arguments, reason):
+    done = up("router --hosts 1").exec(node, "wiresum", "agent", *arguments, check=False)
+    assert done.returncode == 1 and reason in done.stderr

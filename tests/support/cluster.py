@@ -1,0 +1,205 @@
+"""Testbeds, and jobs of puppet ranks on them."""
+
+import itertools
+import json
+import os
+import queue
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+BUILD = ROOT / os.environ.get("WIRESUM_BUILD", "build")
+SANITIZED = BUILD / "sanitized"
+TORCH_PYTHON = ROOT / ".venv/python"
+PATIENCE = 120
+CHUNK_BYTES = 1440
+FAULTS = "--loss 5% --duplicate 5% --reorder 5% --corrupt 5%"
+
+_names = itertools.count()
+_ports = itertools.count(10000, 2)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def assert_no_sanitizer_report(log):
+    assert "Sanitizer" not in log and "runtime error" not in log, log
+
+
+class Cluster:
+    """`wiresum testbed`, under a name of its own."""
+
+    def __init__(self, build=SANITIZED):
+        self.build = build
+        self.name = f"test{os.getpid()}-{next(_names)}"
+        self.folder = Path("/run/wiresum-testbed", self.name)
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("WIRESUM_")}
+        self.env["WIRESUM_TESTBED"] = self.name
+        self.processes = []
+
+    def argv(self, *arguments):
+        return [str(part) for part in (self.build / "wiresum", "testbed", *arguments)]
+
+    def command(self, *arguments, check=True, env=None, timeout=PATIENCE):
+        done = subprocess.run(
+            self.argv(*arguments),
+            env=self.env | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            check=False,
+        )
+        assert_no_sanitizer_report(done.stderr)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def up(self, arguments):
+        self.command("up", *arguments.split())
+        return self
+
+    def exec(self, node, *command, **options):
+        return self.command("exec", node, "--", *command, **options)
+
+    def spawn(self, node, *command, env=None, **options):
+        argv = self.argv("exec", node, "--", *command)
+        process = subprocess.Popen(argv, env=self.env | (env or {}), text=True, **options)
+        self.processes.append(process)
+        return process
+
+    def node(self, name):
+        nodes = json.loads((self.folder / "state.json").read_text())["nodes"]
+        return next(node for node in nodes if node["name"] == name)
+
+    def show(self):
+        return json.loads(self.exec("h0", "wiresum", "show", "--json").stdout)
+
+    def start_agent(self, node, *arguments):
+        """For a testbed without agents. Returns it, and the settings that lead ranks to it."""
+        env = {
+            "WIRESUM_CONTROLLER": self.node(node)["address"],
+            "WIRESUM_TOKEN_FILE": str(self.folder / "token"),
+        }
+        agent = self.spawn(node, "wiresum", "agent", *arguments, env=env)
+        eventually(lambda: self.exec(node, "wiresum", "show", check=False).returncode == 0)
+        return agent, env
+
+    def drop_udp(self, node, match="meta l4proto udp"):
+        chain = "chain input { type filter hook input priority 0; " + match + " drop; }"
+        self.exec(node, "nft", "table inet blocked { " + chain + "; }")
+
+    def job(self, hosts, **options):
+        return Job(self, hosts, **options).join()
+
+    def down(self):
+        for process in self.processes:
+            process.kill()
+            process.communicate() if process.stdin is None else process.wait()
+        logs = [path.open() for path in self.folder.glob("*.log")]
+        self.command("down")
+        for log in logs:
+            with log:
+                assert_no_sanitizer_report(log.read())
+
+
+class Rank:
+    def __init__(self, cluster, host, env):
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._answers = queue.SimpleQueue()
+        puppet = cluster.build / "tests/netns/ranks/puppet"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
+        self.process = cluster.spawn(host, puppet, env=env, **pipes)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        with self.process.stdout as lines:
+            for line in lines:
+                self._answers.put(json.loads(line))
+        self._answers.put(None)
+
+    def tell(self, verb, **fields):
+        if verb in ("reduce", "start"):
+            fields = {"type": "float32", "op": "sum", **fields}
+        self.process.stdin.write(json.dumps({"do": verb, **fields}) + "\n")
+        self.process.stdin.flush()
+
+    def answer(self, seconds=PATIENCE):
+        answer = self._answers.get(timeout=seconds)
+        assert answer is not None, self.log()
+        return answer
+
+    def ask(self, verb, **fields):
+        self.tell(verb, **fields)
+        return self.answer()
+
+    def is_silent(self):
+        return self._answers.empty()
+
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 20, 0).decode()
+
+    def end(self):
+        self.process.stdin.close()
+        assert self.process.wait(PATIENCE) == 0, self.log()
+        assert_no_sanitizer_report(self.log())
+
+
+class Job(list):
+    """`hosts` is how many, or a host for each rank. `claims` is what each gives as its rank."""
+
+    def __init__(self, cluster, hosts, env=None, claims=None, size=None):
+        hosts = [f"h{i}" for i in range(hosts)] if isinstance(hosts, int) else hosts
+        env = {
+            "WORLD_SIZE": str(size or len(hosts)),
+            "MASTER_ADDR": cluster.node(hosts[0])["address"],
+            "MASTER_PORT": str(next(_ports)),
+            **(env or {}),
+        }
+        ranks = zip(hosts, claims or itertools.count(), strict=False)
+        super().__init__(Rank(cluster, host, {"RANK": str(r), **env}) for host, r in ranks)
+
+    def tell(self, verb, **fields):
+        for rank in self:
+            rank.tell(verb, **fields)
+
+    def answers(self):
+        return [rank.answer() for rank in self]
+
+    def ask(self, verb, **fields):
+        self.tell(verb, **fields)
+        return self.answers()
+
+    def join(self, **fields):
+        assert [answer["error"] for answer in self.ask("join", **fields)] == [""] * len(self)
+        return self
+
+    def right(self):
+        """Takes one call's answers, and returns the digest of the bits that all ranks have."""
+        answers = self.answers()
+        first = {"errno": 0, "error": "", "wrong": 0, "digest": answers[0].get("digest")}
+        assert answers == [first] * len(self)
+        return first["digest"]
+
+    def reduce(self, count, **fields):
+        self.tell("reduce", count=count, **fields)
+        return self.right()
+
+    def statistics(self, field):
+        return [answer[field] for answer in self.ask("statistics")]
+
+    def path(self):
+        (path,) = set(self.statistics("path"))
+        return path
+
+    def end(self):
+        for rank in self:
+            rank.process.stdin.close()
+        for rank in self:
+            rank.end()
