@@ -30,8 +30,6 @@ int tb_move_into(const struct tb_state *state, int node)
 	if (head->daemon) {
 		setenv("WIRESUM_CONTROLLER", head->address, 1);
 		setenv("WIRESUM_TOKEN_FILE", tb_file("token").text, 1);
-	} else {
-		unsetenv("WIRESUM_CONTROLLER");
 	}
 	return prepend("PATH", "") ?: prepend("PYTHONPATH", "python") ?:
 					      tb_enter(state->nodes[node].name);

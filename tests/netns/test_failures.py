@@ -50,7 +50,7 @@ def test_a_host_that_vanishes_is_named(router):
     job = cluster.job(3)
     cluster.exec("h2", "ip", "link", "set", "eth0", "down")
     job.tell("reduce", count=10_000)
-    assert_fail(job[:2], errno.ETIMEDOUT, "rank 2 died", seconds=2 * SOON)
+    assert_fail(job[:2], errno.ECONNRESET, "rank 2 died", seconds=2 * SOON)
     assert job[2].answer()["errno"] != 0
 
 
@@ -65,7 +65,8 @@ def test_a_stopped_rank_is_named_at_the_deadline(router, victim):
     assert_fail(without(job, victim), errno.ETIMEDOUT, f"rank {victim}")
     assert time.monotonic() - start >= 2
     job[victim].process.send_signal(signal.SIGCONT)
-    job[victim].tell("reduce", count=10_000)
+    assert job[victim].ask("reduce", count=10_000)["wrong"] == 0  # right, or an error
+    job[victim].tell("barrier")
     assert_fail([job[victim]], errno.ETIMEDOUT, "timed out")
 
 

@@ -184,7 +184,8 @@ int ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uin
 		chunk = NULL;
 	if (header->kind == WS_STATUS)
 		ws_repair_on_status(stream, chunk, packet);
-	if (chunk && header->kind == WS_MISMATCH)
+	/* Only the first chunk that differs shows the calls whole. It is asked for until it comes. */
+	if (header->kind == WS_MISMATCH && chunk == ws_stream_chunk(stream, stream->head))
 		return ws_explain_mismatch(packet);
 	if (chunk && header->kind == WS_RESULT && words == ws_words_for(chunk->bytes)) {
 		ws_stream_deliver(stream, chunk, packet->payload);

@@ -1,0 +1,35 @@
+"""One rank of many short jobs. Each is a process, forked to spare it the import, that exits whole."""
+
+import os
+import sys
+
+import torch
+import torch._dynamo
+import torch.distributed as dist
+
+import wiresum.torch
+
+
+def job(number):
+    dist.init_process_group(
+        "wiresum",
+        init_method=f"file://{sys.argv[2]}/{number}",
+        rank=int(os.environ["RANK"]),
+        world_size=2,
+    )
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(50, 50))
+    model(torch.ones(1, 50)).sum().backward()
+    assert model.module.bias.grad.tolist() == [1] * 50
+    assert wiresum.torch.statistics()["path"] == "xdp"
+    if number % 2:
+        dist.all_reduce(torch.ones(10_000), async_op=True)  # never waited for
+    if number % 4 < 2:
+        dist.destroy_process_group()
+
+
+for number in range(int(sys.argv[1])):
+    child = os.fork()
+    if not child:
+        job(number)
+        sys.exit()
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
