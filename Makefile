@@ -142,7 +142,7 @@ test-kernels:
 bench:
 	@$(SETUP) build testbed torch test mpi
 	@$(MAKE) $(JOBS) -s bench-programs
-	$(TORCH_PYTHON) netns-testbed/bench/run.py --build $(B) $(BENCH_ARGS)
+	WIRESUM_BUILD=$(B) $(TORCH_PYTHON) netns-testbed/bench/run.py $(BENCH_ARGS)
 
 # Linters
 

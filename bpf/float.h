@@ -54,7 +54,6 @@ WS_INLINE __u64 ws_per_word(struct ws_format format)
 	return 64 / format.bits;
 }
 
-
 WS_INLINE __u64 ws_load(struct ws_format format, const void *values, __u64 i)
 {
 	if (format.bits == 16)

@@ -5,7 +5,8 @@
 
 #ifdef __bpf__
 #include "bpf/maps.h"
-#define WS_POOL_ENTRY(pool, array, type, index) ((void)(pool), bpf_map_lookup_elem(&(array), &(index)))
+#define WS_POOL_ENTRY(pool, array, type, index)                                                    \
+	((void)(pool), bpf_map_lookup_elem(&(array), &(index)))
 #else
 #define WS_POOL_ENTRY(pool, array, type, index) ((type *)(pool)->array + (index))
 #endif

@@ -26,8 +26,8 @@ typedef __u32 ws_loose_u32;
 
 /* The upper half is never read, but the verifier cannot know that. */
 static const __u8 ws_leading_zeros[2 << WS_TABLE_BITS] = {
-	[0] = 11,	  [1] = 10,	     [2 ... 3] = 9,	 [4 ... 7] = 8,
-	[8 ... 15] = 7,	  [16 ... 31] = 6,   [32 ... 63] = 5,	 [64 ... 127] = 4,
+	[0] = 11,	   [1] = 10,	      [2 ... 3] = 9,	  [4 ... 7] = 8,
+	[8 ... 15] = 7,	   [16 ... 31] = 6,   [32 ... 63] = 5,	  [64 ... 127] = 4,
 	[128 ... 255] = 3, [256 ... 511] = 2, [512 ... 1023] = 1,
 };
 
@@ -106,5 +106,5 @@ _Static_assert(WS_MAX_WORDS % WS_STRIDE == 0, "strides stay inside a row");
 
 #define WS_EACH_WORD(i, words)                                                                     \
 	WS_FOR(i##_first, words, WS_MAX_WORDS, WS_STRIDE)                                          \
-	WS_UNROLL                                                                                  \
+		WS_UNROLL                                                                          \
 	for (__u64 i##_step = 0, i = i##_first; i##_step < WS_STRIDE; i##_step++, (i)++)

@@ -114,7 +114,8 @@ WS_INLINE void ws_sum_narrow(struct ws_work *work)
 {
 	ws_narrow_start_block(work);
 	WS_FOR(child, WS_READ(work->children) & ~1U, WS_MAX_CHILDREN, 2)
-		ws_narrow_add_block(work, ws_child_packet(work, child), ws_child_packet(work, child + 1));
+		ws_narrow_add_block(work, ws_child_packet(work, child),
+				    ws_child_packet(work, child + 1));
 	if (WS_READ(work->children) % 2)
 		ws_narrow_add_odd_block(work, ws_child_packet(work, work->children - 1));
 	WS_FOR(first, ws_elements(work), WS_MAX_ELEMENTS, WS_STRIDE)

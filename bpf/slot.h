@@ -88,9 +88,8 @@ WS_BLOCK ws_make_result(struct ws_work *work)
 	return WS_REDUCED;
 }
 
-WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_tree *tree,
-					     struct ws_work *work, struct ws_slot *slot,
-					     struct ws_row *stored)
+WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_tree *tree, struct ws_work *work,
+					     struct ws_slot *slot, struct ws_row *stored)
 {
 	const struct ws_header *header = &work->packet.header;
 	struct ws_row *row = ws_row_at(&work->pool, work->first_row + header->child);
@@ -145,8 +144,7 @@ WS_INLINE enum ws_outcome ws_slot_repeat(struct ws_work *work, struct ws_slot *s
 }
 
 /* Checks and takes a packet from a child of `tree`. An answer, if due, replaces it unsealed. */
-WS_INLINE enum ws_outcome ws_slot_step(const struct ws_tree *tree,
-				       struct ws_work *work)
+WS_INLINE enum ws_outcome ws_slot_step(const struct ws_tree *tree, struct ws_work *work)
 {
 	struct ws_header *header = &work->packet.header;
 	struct ws_slot *slot = ws_slot_at(&work->pool, ws_slot_index(tree, header->chunk));

@@ -33,7 +33,8 @@ WS_INLINE void ws_narrow_start(struct ws_format format, struct ws_work *work)
 {
 	struct ws_narrow *narrow = &work->narrow;
 	struct ws_range range = work->range;
-	__u64 unit = 1ULL << narrow->slack; /* sums near the top of the word are quickest to round */
+	__u64 unit =
+		1ULL << narrow->slack; /* sums near the top of the word are quickest to round */
 
 	/* Exponent 0 is zero, which any scale leaves zero, or a subnormal, when the base is 1. */
 	ws_narrow_weigh(format, narrow, 0, 0, unit);
@@ -51,7 +52,8 @@ WS_INLINE void ws_narrow_start(struct ws_format format, struct ws_work *work)
 	}
 }
 
-WS_INLINE __u64 ws_narrow_value(struct ws_format format, const struct ws_weight *weights, __u64 bits)
+WS_INLINE __u64 ws_narrow_value(struct ws_format format, const struct ws_weight *weights,
+				__u64 bits)
 {
 	const struct ws_weight *weight = &weights[bits >> format.fraction_bits];
 
@@ -75,7 +77,8 @@ WS_INLINE void ws_narrow_add(struct ws_format format, struct ws_work *work, cons
 		WS_OPAQUE(those);
 		WS_UNROLL
 		for (__u64 k = 0; k < WS_STRIDE * ws_per_word(format); k++) {
-			__u64 sum = sums[k] + ws_narrow_value(format, weights, ws_load(format, these, k));
+			__u64 sum = sums[k] +
+				    ws_narrow_value(format, weights, ws_load(format, these, k));
 
 			if (second)
 				sum += ws_narrow_value(format, weights, ws_load(format, those, k));

@@ -60,7 +60,7 @@ struct ws_work {
 	__u32 tile_start;
 	__u32 tile_count;
 	__u32 went_wide;
-	__u64 plain_sum;  /* see ws_checksum() */
+	__u64 plain_sum; /* see ws_checksum() */
 	struct ws_range range;
 	union {
 		struct ws_narrow narrow;
@@ -86,14 +86,15 @@ WS_BLOCK ws_work_checksum(struct ws_work *work)
 				&work->plain_sum, 0);
 }
 
-/* Returns whether the packet is intact. Summing it while it is copied hides the row's cache misses. */
+/* Returns whether the packet is intact. Summing it while it is copied hides the row's cache misses.
+ */
 WS_BLOCK ws_work_copy_checked(struct ws_work *work, struct ws_packet *to)
 {
 	if (!work || !to)
 		return 0;
 	to->header = work->packet.header;
-	return ws_checksum(&work->packet.header, work->packet.payload, work->words, &work->plain_sum,
-			   to->payload) == work->packet.header.checksum;
+	return ws_checksum(&work->packet.header, work->packet.payload, work->words,
+			   &work->plain_sum, to->payload) == work->packet.header.checksum;
 }
 
 WS_INLINE int ws_work_is_intact(struct ws_work *work)

@@ -33,7 +33,8 @@ int ws_loader_add_address(struct ws_loader *loader, __be32 address);
 /* From here on the tree answers hellos; once it has its children's paths, it sums. */
 int ws_loader_add_tree(struct ws_loader *loader, const struct ws_tree_key *key,
 		       const struct ws_tree *tree, uint32_t first_chunk);
-int ws_loader_redeem_ticket(struct ws_loader *loader, uint64_t ticket, struct ws_greeting *greeting);
+int ws_loader_redeem_ticket(struct ws_loader *loader, uint64_t ticket,
+			    struct ws_greeting *greeting);
 int ws_loader_set_children(struct ws_loader *loader, const struct ws_tree *tree,
 			   const struct ws_path *paths);
 /* Returns once no packet is using the tree, so that its index, slots and rows are free. */

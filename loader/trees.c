@@ -78,7 +78,8 @@ int ws_loader_redeem_ticket(struct ws_loader *loader, uint64_t ticket, struct ws
 	return 0;
 }
 
-static uint32_t next_on_port(const struct ws_tree *tree, const struct ws_path *paths, uint32_t child)
+static uint32_t next_on_port(const struct ws_tree *tree, const struct ws_path *paths,
+			     uint32_t child)
 {
 	uint32_t next = child;
 
@@ -93,7 +94,8 @@ int ws_loader_set_children(struct ws_loader *loader, const struct ws_tree *tree,
 {
 	for (uint32_t i = 0; i < tree->children; i++) {
 		uint32_t key = ws_child_index(tree->index, i);
-		struct ws_cursor_key port = { .tree_index = tree->index, .ifindex = paths[i].ifindex };
+		struct ws_cursor_key port = { .tree_index = tree->index,
+					      .ifindex = paths[i].ifindex };
 		struct ws_child child = { paths[i], next_on_port(tree, paths, i) };
 		int status = ws_loader_list_port(loader, loader->fanouts[tree->index], i,
 						 paths[i].ifindex);
@@ -122,7 +124,8 @@ void ws_loader_remove_tree(struct ws_loader *loader, const struct ws_tree_key *k
 
 		bpf_map_delete_elem(MAP(loader, cursors), &port);
 		bpf_map_delete_elem(loader->fanouts[tree->index], &i);
-		bpf_map_update_elem(MAP(loader, children), &child_key, &(struct ws_child){}, BPF_ANY);
+		bpf_map_update_elem(MAP(loader, children), &child_key, &(struct ws_child){},
+				    BPF_ANY);
 	}
 }
 

@@ -19,9 +19,9 @@
 	X(DROP_NOT_MEMBER, not_member)                                                             \
 	X(DROP_UNSUPPORTED, unsupported) /* kind, type, op or encoding */                          \
 	X(DROP_DUPLICATE, duplicate)                                                               \
-	X(DROP_STALE, stale)		 /* its slot has moved on */                               \
-	X(DROP_EARLY, early)		 /* its slot is not free yet */                            \
-	X(DROP_INTERNAL, internal)	 /* a map entry is missing */
+	X(DROP_STALE, stale)	   /* its slot has moved on */                                     \
+	X(DROP_EARLY, early)	   /* its slot is not free yet */                                  \
+	X(DROP_INTERNAL, internal) /* a map entry is missing */
 
 #define WS_AS_ENUM(upper, lower) WS_##upper,
 #define WS_AS_FIELD(upper, lower) __u64 lower;

@@ -1,4 +1,5 @@
-/* Keys and values of the aggregator's maps. The agent writes trees and children; packets, the rest. */
+/* Keys and values of the aggregator's maps. The agent writes trees and children; packets, the rest.
+ */
 #pragma once
 
 #include "maps/wire.h"
@@ -80,6 +81,7 @@ struct ws_cursor_key {
 };
 
 _Static_assert(sizeof(struct ws_tree_key) == 16, "hash keys have no padding");
-_Static_assert(sizeof(struct ws_slot) == 16 && sizeof(struct ws_claim) == 8 && sizeof(struct ws_row) % 8 == 0,
+_Static_assert(sizeof(struct ws_slot) == 16 && sizeof(struct ws_claim) == 8 &&
+		       sizeof(struct ws_row) % 8 == 0,
 	       "mapped arrays have the stride of their values");
 _Static_assert(sizeof(struct ws_greeting) == 40 && sizeof(struct ws_child) == 32, "map layout");

@@ -35,7 +35,8 @@ pid_t tb_fork_daemon(struct tb_state *state, int node)
 	}
 	setsid();
 	signal(SIGTERM, SIG_DFL);
-	if (!freopen("/dev/null", "r", stdin) || !freopen(log_of(&state->nodes[node]).text, "w", stdout) ||
+	if (!freopen("/dev/null", "r", stdin) ||
+	    !freopen(log_of(&state->nodes[node]).text, "w", stdout) ||
 	    dup2(STDOUT_FILENO, STDERR_FILENO) < 0)
 		_exit(1);
 	return 0;
@@ -47,7 +48,8 @@ void tb_stop_daemon(const struct tb_node *node)
 
 	if (process.fd < 0)
 		return;
-	if (tb_is_in(node->daemon, node->name)) { /* else it is gone, and the id is someone else's */
+	if (tb_is_in(node->daemon,
+		     node->name)) { /* else it is gone, and the id is someone else's */
 		pidfd_send_signal(process.fd, SIGTERM, NULL, 0);
 		if (!ws_poll_until(&process, 1, ws_deadline(STOP_NS)))
 			pidfd_send_signal(process.fd, SIGKILL, NULL, 0);
@@ -98,7 +100,8 @@ int tb_start_agent(struct tb_state *state, int node)
 	if (!pid) {
 		struct tb_path token = tb_file("token");
 
-		_exit(ws_exit_status(tb_exec((char *[]){ agent, "--token-file", token.text, NULL })));
+		_exit(ws_exit_status(
+			tb_exec((char *[]){ agent, "--token-file", token.text, NULL })));
 	}
 	return pid < 0 ? pid : await_agent(&state->nodes[node]);
 }

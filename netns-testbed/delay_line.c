@@ -30,7 +30,8 @@ static int relay(int tap, size_t frame_bytes)
 		size_t at = first % CAPACITY;
 
 		if (first < end && held[at].due_ns <= ws_now_ns()) {
-			if (write(tap, frames + at * frame_bytes, held[at].bytes) < 0 && errno == EBADFD)
+			if (write(tap, frames + at * frame_bytes, held[at].bytes) < 0 &&
+			    errno == EBADFD)
 				break;
 			first++;
 		} else if (ws_poll_until(&ready, end - first < CAPACITY,

@@ -18,7 +18,9 @@ int tb_tear_down(const struct tb_state *state)
 
 int tb_down(int argc, char **argv)
 {
-	const struct argp parser = { .doc = "Stops the agents and removes the testbed, if one is up." };
+	const struct argp parser = {
+		.doc = "Stops the agents and removes the testbed, if one is up."
+	};
 	struct tb_state state;
 
 	argp_parse(&parser, argc, argv, 0, NULL, NULL);

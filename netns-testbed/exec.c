@@ -13,7 +13,8 @@ int tb_exec_command(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, 0, &first, NULL);
 	if (first == argc)
-		return ws_fail(EINVAL, "name a node and a command: wiresum testbed exec h0 -- bash");
+		return ws_fail(EINVAL,
+			       "name a node and a command: wiresum testbed exec h0 -- bash");
 
 	int node = tb_state_load(&state) ?: tb_find_node(&state, argv[first]);
 

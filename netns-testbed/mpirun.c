@@ -42,11 +42,13 @@ static int load_hosts(struct tb_state *state, int hosts[TB_MAX_HOSTS])
 
 int tb_mpirun(int argc, char **argv)
 {
-	const struct argp parser = { .options = options,
-				     .parser = parse_option,
-				     .args_doc = "-- MPIRUN-ARGUMENT...",
-				     .doc = "Runs Open MPI's mpirun with a rank on each host. More ranks "
-					    "than hosts go round them." };
+	const struct argp parser = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "-- MPIRUN-ARGUMENT...",
+		.doc = "Runs Open MPI's mpirun with a rank on each host. More ranks "
+		       "than hosts go round them."
+	};
 	struct tb_state state;
 	int hosts[TB_MAX_HOSTS];
 	char text[32];
@@ -79,8 +81,7 @@ int tb_mpi_rank(int argc, char **argv)
 	(void)argc;
 	if (count < 1)
 		return count;
-	return ws_parse_count("OMPI_COMM_WORLD_RANK", ws_env("OMPI_COMM_WORLD_RANK", ""), 0, INT_MAX,
-			      &rank) ?:
+	return ws_parse_count("OMPI_COMM_WORLD_RANK", ws_env("OMPI_COMM_WORLD_RANK", ""), 0, INT_MAX, &rank) ?:
 		       tb_enter(state.nodes[hosts[rank % count]].name) ?:
 									 tb_exec(argv + 1);
 }

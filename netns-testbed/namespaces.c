@@ -19,7 +19,8 @@ static struct tb_path namespace_file(const char *node)
 {
 	struct tb_path path;
 
-	snprintf(path.text, sizeof(path.text), "/run/netns/%.*s", NAME_MAX, tb_namespace(node).text);
+	snprintf(path.text, sizeof(path.text), "/run/netns/%.*s", NAME_MAX,
+		 tb_namespace(node).text);
 	return path;
 }
 
@@ -80,10 +81,11 @@ int tb_namespaces_check(const struct tb_state *state)
 {
 	for (int i = 0; i < state->node_count; i++) {
 		if (exists(state->nodes[i].name))
-			return ws_fail(EEXIST,
-				       "the namespace %s exists: is a testbed up? `wiresum testbed down` "
-				       "ends one, and WIRESUM_TESTBED names another",
-				       tb_namespace(state->nodes[i].name).text);
+			return ws_fail(
+				EEXIST,
+				"the namespace %s exists: is a testbed up? `wiresum testbed down` "
+				"ends one, and WIRESUM_TESTBED names another",
+				tb_namespace(state->nodes[i].name).text);
 	}
 	return 0;
 }

@@ -27,11 +27,13 @@ int tb_router_configure(const struct tb_design *design, int node, FILE *ip)
 
 	if (node < state->hosts) {
 		/* No default route: a look-up that is meant for the outside fails at once. */
-		fprintf(ip, "address add %s/24 dev " TB_HOST_INTERFACE "\n", state->nodes[node].address);
+		fprintf(ip, "address add %s/24 dev " TB_HOST_INTERFACE "\n",
+			state->nodes[node].address);
 		fprintf(ip, "route add " PREFIX "0.0/16 via " PREFIX "%d.1\n", node);
 		return 0;
 	}
 	for (int i = 0; i < state->hosts; i++)
-		fprintf(ip, "address add " PREFIX "%d.1/24 dev %s\n", i, design->links[i].ends[1].interface);
+		fprintf(ip, "address add " PREFIX "%d.1/24 dev %s\n", i,
+			design->links[i].ends[1].interface);
 	return tb_sysctl("ipv4/ip_forward", "1");
 }

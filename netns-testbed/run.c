@@ -50,7 +50,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static bool is_free(int port)
 {
-	int fd = ws_tcp_listen(&(struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) });
+	int fd = ws_tcp_listen(
+		&(struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) });
 
 	return fd >= 0 && !close(fd);
 }
@@ -69,7 +70,8 @@ static int choose_master_port(void)
 	return ws_fail(EADDRINUSE, "no port is free for MASTER_PORT: %s", ws_error());
 }
 
-static int become_rank(const struct tb_state *state, const struct job *job, int rank, char **command)
+static int become_rank(const struct tb_state *state, const struct job *job, int rank,
+		       char **command)
 {
 	sigset_t none;
 
@@ -108,9 +110,11 @@ static void reap(struct job *job)
 		if (!status)
 			continue;
 		if (!job->exit_status && WIFEXITED(status))
-			fprintf(stderr, "wiresum: rank %d exited with %d\n", rank, WEXITSTATUS(status));
+			fprintf(stderr, "wiresum: rank %d exited with %d\n", rank,
+				WEXITSTATUS(status));
 		else if (!job->exit_status)
-			fprintf(stderr, "wiresum: rank %d: %s\n", rank, strsignal(WTERMSIG(status)));
+			fprintf(stderr, "wiresum: rank %d: %s\n", rank,
+				strsignal(WTERMSIG(status)));
 		fail_job(job, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
 			 AFTER_FAILURE_NS);
 	}
@@ -119,7 +123,8 @@ static void reap(struct job *job)
 static void supervise(struct job *job, const sigset_t *signals)
 {
 	while (job->running) {
-		struct timespec left = ws_timespec(MAX(MIN(job->kill_ns - ws_now_ns(), WS_SECOND), WS_MS));
+		struct timespec left =
+			ws_timespec(MAX(MIN(job->kill_ns - ws_now_ns(), WS_SECOND), WS_MS));
 		int number = sigtimedwait(signals, NULL, &left);
 
 		if (number > 0 && number != SIGCHLD) {
@@ -160,10 +165,12 @@ static int launch(const struct tb_state *state, struct job *job, char **command)
 
 int tb_run(int argc, char **argv)
 {
-	const struct argp parser = { .options = options,
-				     .parser = parse_option,
-				     .args_doc = "-- COMMAND...",
-				     .doc = "Runs a command as every rank of a job. Fails if any rank does." };
+	const struct argp parser = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "-- COMMAND...",
+		.doc = "Runs a command as every rank of a job. Fails if any rank does."
+	};
 	static struct job job = { .per_host = 1, .kill_ns = WS_NEVER };
 	struct tb_state state;
 	int first;
@@ -182,6 +189,7 @@ int tb_run(int argc, char **argv)
 	setenv("OMP_NUM_THREADS", "1", 0); /* the ranks share this machine's cores */
 	/* The hosts have no names, and PyTorch would warn of that for every connection. */
 	setenv("TORCH_CPP_LOG_LEVEL", "ERROR", 0);
-	return tb_move_into(&state, job.hosts[0]) ?: choose_master_port() ?:
-							     launch(&state, &job, argv + first);
+	return tb_move_into(&state, job.hosts[0]) ?:
+		       choose_master_port()	  ?:
+						    launch(&state, &job, argv + first);
 }

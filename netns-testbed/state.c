@@ -23,7 +23,8 @@ int tb_check_name(void)
 	const char *name = tb_name();
 
 	if (name[strspn(name, NAME_LETTERS)] || *name == '-' || strlen(name) > 40)
-		return ws_fail(EINVAL, "WIRESUM_TESTBED is '%s', not a short name of letters and digits",
+		return ws_fail(EINVAL,
+			       "WIRESUM_TESTBED is '%s', not a short name of letters and digits",
 			       name);
 	return geteuid() ? ws_fail(EPERM, "the testbed needs root") : 0;
 }
@@ -54,11 +55,13 @@ int tb_state_save(const struct tb_state *state)
 {
 	json_t *nodes = json_array();
 
-	for (const struct tb_node *node = state->nodes; node < state->nodes + state->node_count; node++)
+	for (const struct tb_node *node = state->nodes; node < state->nodes + state->node_count;
+	     node++)
 		json_array_append_new(nodes, json_pack("{ss ss si}", "name", node->name, "address",
 						       node->address, "daemon", node->daemon));
 
-	json_t *all = json_pack("{si si so}", "hosts", state->hosts, "head", state->head, "nodes", nodes);
+	json_t *all = json_pack("{si si so}", "hosts", state->hosts, "head", state->head, "nodes",
+				nodes);
 	int status = 0;
 
 	if (json_dump_file(all, tb_file("state.new").text, JSON_INDENT(1)) ||
@@ -78,7 +81,8 @@ int tb_state_load(struct tb_state *state)
 				    .head = (int)ws_number_in(all, "head"),
 				    .node_count = (int)MIN(json_array_size(nodes), TB_MAX_NODES) };
 	if (!all)
-		return status ?: ws_fail(ENOENT, "no testbed is up: run `wiresum testbed up router`");
+		return status ?:
+				ws_fail(ENOENT, "no testbed is up: run `wiresum testbed up router`");
 	for (int i = 0; i < state->node_count; i++) {
 		const json_t *saved = json_array_get(nodes, i);
 		struct tb_node *node = &state->nodes[i];
@@ -108,5 +112,6 @@ int tb_find_node(const struct tb_state *state, const char *name)
 		if (!strcmp(state->nodes[i].name, name))
 			return i;
 	}
-	return ws_fail(ENOENT, "there is no node '%s'; the hosts are h0 to h%d", name, state->hosts - 1);
+	return ws_fail(ENOENT, "there is no node '%s'; the hosts are h0 to h%d", name,
+		       state->hosts - 1);
 }

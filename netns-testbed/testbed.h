@@ -29,7 +29,7 @@ struct tb_node {
 struct tb_state {
 	int hosts;
 	int node_count;
-	int head;	       /* the node that runs the controller and mpirun */
+	int head; /* the node that runs the controller and mpirun */
 	struct tb_node nodes[TB_MAX_NODES];
 };
 

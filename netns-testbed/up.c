@@ -18,7 +18,8 @@ static const struct argp_option options[] = {
 	{ "hosts", HOSTS, "N", 0, "How many hosts (8)", 0 },
 	{ "rate", RATE, "RATE", 0, "Of every link in each direction, or none (200mbit)", 0 },
 	{ "mtu", MTU, "BYTES", 0, "Of every link (1500)", 0 },
-	{ "no-agents", NO_AGENTS, NULL, 0, "Load nothing: the network as other libraries find it", 0 },
+	{ "no-agents", NO_AGENTS, NULL, 0, "Load nothing: the network as other libraries find it",
+	  0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
 	{ "loss", LOSS, "P%", 0, "It is lost", 1 },
 	{ "duplicate", DUPLICATE, "P%", 0, "It arrives twice", 1 },
@@ -109,11 +110,13 @@ static void note_signal(int number)
 
 int tb_up(int argc, char **argv)
 {
-	const struct argp parser = { .options = options,
-				     .parser = parse_option,
-				     .args_doc = "router",
-				     .doc = "Builds hosts h0, h1... around a Linux router, r0, and returns "
-					    "when its agent is ready." };
+	const struct argp parser = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "router",
+		.doc = "Builds hosts h0, h1... around a Linux router, r0, and returns "
+		       "when its agent is ready."
+	};
 	static struct tb_design design = { .rate_bps = 200000000, .mtu = 1500, .agents = true };
 	struct arguments arguments = { .design = &design, .hosts = 8 };
 	int status = -argp_parse(&parser, argc, argv, 0, NULL, &arguments);

@@ -32,8 +32,9 @@ static __always_inline void corrupt(struct __sk_buff *skb)
 	struct iphdr ip;
 	__u8 byte;
 
-	if (skb->protocol != bpf_htons(ETH_P_IP) || bpf_skb_load_bytes(skb, ETH_HLEN, &ip, sizeof(ip)) ||
-	    ip.protocol != IPPROTO_UDP || bpf_skb_load_bytes(skb, offset, &byte, 1))
+	if (skb->protocol != bpf_htons(ETH_P_IP) ||
+	    bpf_skb_load_bytes(skb, ETH_HLEN, &ip, sizeof(ip)) || ip.protocol != IPPROTO_UDP ||
+	    bpf_skb_load_bytes(skb, offset, &byte, 1))
 		return;
 	byte ^= 1 + bpf_get_prandom_u32() % 255;
 	bpf_skb_store_bytes(skb, offset, &byte, 1, 0);

@@ -40,8 +40,8 @@ static int add_veths(const struct tb_design *design)
 
 static int shape(const struct tb_design *design)
 {
-	uint64_t burst_bytes =
-		MAX(design->rate_bps / 8 / BURSTS_PER_SECOND, 2 * (uint64_t)design->mtu + 100);
+	uint64_t burst_bytes = MAX(design->rate_bps / 8 / BURSTS_PER_SECOND,
+				   2 * (uint64_t)design->mtu + 100);
 	FILE *tc = tb_batch_open("tc");
 
 	for (int i = 0; tc && i < 2 * design->link_count; i++)
@@ -84,7 +84,9 @@ static int join_end(const struct tb_design *design, const struct wire_bpf *wire,
 
 	if (bpf_map_update_elem(bpf_map__fd(wire->maps.other_ends), &ifindex, &other_end, BPF_ANY))
 		return ws_fail_errno("cannot join a wire's ends");
-	return attach(wire->progs.wire, ifindex) ?: faces_host ? 0 : enable_napi(inner_end(link, side));
+	return attach(wire->progs.wire, ifindex) ?:
+		       faces_host		 ? 0 :
+						   enable_napi(inner_end(link, side));
 }
 
 static int join_ends(const struct tb_design *design, uint32_t delay_line_ifindex)
@@ -114,7 +116,8 @@ int tb_wires_build(struct tb_design *design)
 		return status;
 	tb_sysctl("ipv6/conf/default/disable_ipv6", "1"); /* a wire says nothing itself */
 
-	int delay_line = design->faults.reorder ? tb_delay_line_start(&design->state, design->mtu) : 0;
+	int delay_line = design->faults.reorder ? tb_delay_line_start(&design->state, design->mtu) :
+						  0;
 
 	status = delay_line < 0 ? delay_line : add_veths(design);
 	if (!status && design->rate_bps)

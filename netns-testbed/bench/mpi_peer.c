@@ -5,14 +5,15 @@
 #include "user/base/names.h"
 #include "user/cli/sweep.h"
 
-static int allreduce(void *context, const void *input, void *output, size_t count, enum ws_type type,
-		     enum ws_op op)
+static int allreduce(void *context, const void *input, void *output, size_t count,
+		     enum ws_type type, enum ws_op op)
 {
 	(void)context;
 	if (type != WS_FLOAT32 && type != WS_INT64)
 		return ws_fail(EINVAL, "the MPI peer does not sum %s", ws_type_names[type]);
 	/* By default MPI ends the job on any error. */
-	return MPI_Allreduce(input, output, (int)count, type == WS_FLOAT32 ? MPI_FLOAT : MPI_INT64_T,
+	return MPI_Allreduce(input, output, (int)count,
+			     type == WS_FLOAT32 ? MPI_FLOAT : MPI_INT64_T,
 			     op == WS_SUM ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
 }
 

@@ -53,7 +53,8 @@ def measure(size: int, dtype: torch.dtype, rounds: int) -> dict[str, float]:
     for _ in range(rounds):
         seconds, sums = run_round(mine, iterations)
         times.append(seconds / iterations)
-    return {"bytes": size, "seconds": statistics.median(times), "wrong": count_wrong(sums)}
+    seconds = statistics.median(times)
+    return {"bytes": size, "iterations": iterations, "seconds": seconds, "wrong": count_wrong(sums)}
 
 
 def main() -> None:

@@ -26,7 +26,9 @@ def test_run_starts_ranks_in_the_order_given(up):
 
 
 def test_run_fails_if_a_rank_does(up):
-    done = up("router --hosts 3").command("run", "--", "sh", "-c", "exit $((RANK / 2 * 7))", check=False)
+    done = up("router --hosts 3").command(
+        "run", "--", "sh", "-c", "exit $((RANK / 2 * 7))", check=False
+    )
     assert done.returncode == 7 and "rank 2 exited with 7" in done.stderr
 
 
@@ -83,4 +85,6 @@ def test_the_demo_cleans_up_on_ctrl_c():
 def command_lines(list_pids):
     pids = subprocess.run(list_pids, capture_output=True, text=True, check=False).stdout.split()
     files = [f"/proc/{pid}/cmdline" for pid in pids]
-    return [subprocess.run(["cat", file], capture_output=True, check=False).stdout for file in files]
+    return [
+        subprocess.run(["cat", file], capture_output=True, check=False).stdout for file in files
+    ]

@@ -67,7 +67,8 @@ static uint64_t float_value(enum family family, const struct draw *draw, uint32_
 	case TIES:
 		return tie_part(draw, child);
 	case SUBNORMALS:
-		return compose(draw, sign, (int)random_below(4) - 1, random_bits() >> random_below(64));
+		return compose(draw, sign, (int)random_below(4) - 1,
+			       random_bits() >> random_below(64));
 	case NEAR_OVERFLOW:
 		return compose(draw, sign, draw->special - 1 - (int)random_below(2),
 			       random_below(2) ? ~0ULL : random_bits());
@@ -80,8 +81,8 @@ static uint64_t float_value(enum family family, const struct draw *draw, uint32_
 			return random_bits();
 		return compose(draw, random_below(16) != 0, 0, 0);
 	case FAST_PATH_EDGE: /* nearly every sum is as large as its exponents allow */
-		return compose(draw, draw->low, finite_exponent(draw, random_below(99) ? draw->span : 0),
-			       ~0ULL);
+		return compose(draw, draw->low,
+			       finite_exponent(draw, random_below(99) ? draw->span : 0), ~0ULL);
 	default:
 		return ordinary(draw);
 	}
@@ -95,7 +96,8 @@ void fill_rows(enum family family, int type, rig_row *rows, uint32_t children)
 	if (is_float) {
 		draw.special = (1 << (draw.layout.bits - draw.layout.fraction_bits - 1)) - 1;
 		draw.low = 1 + (int)random_below(draw.special - 1);
-		draw.span = (int)random_below(family == CLOSE_EXPONENTS || random_below(2) ? 12 : 150);
+		draw.span = (int)random_below(family == CLOSE_EXPONENTS || random_below(2) ? 12 :
+											     150);
 		if (family == FAST_PATH_EDGE)
 			draw.span = MAX(0, 55 - draw.layout.fraction_bits + (int)random_below(10));
 	}

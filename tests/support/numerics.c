@@ -59,8 +59,10 @@ static void check_families(struct rig *rig, int type, int op, uint32_t rounds)
 	for (uint32_t i = 0; i < MAX(rounds / thinning, 1) * FAMILIES; i++) {
 		enum family family = i % FAMILIES;
 
-		/* A dropped speck can tip a float64 mean's tie, and no bound is promised for that. */
-		if (type == WS_FLOAT64 && op == WS_AVG && (family == RANDOM_BITS || family == ZEROS))
+		/* A dropped speck can tip a float64 mean's tie, and no bound is promised for that.
+		 */
+		if (type == WS_FLOAT64 && op == WS_AVG &&
+		    (family == RANDOM_BITS || family == ZEROS))
 			continue;
 		fill_rows(family, type, rows, rig->tree.children);
 		check(rig, family_names[family], type, op, rows,
@@ -88,8 +90,8 @@ static void every_other_type_and_op_is_right(void **state)
 		for (int type = 0; type < WS_TYPES; type++) {
 			bool is_float = layout_of(type).fraction_bits != 0;
 
-			for (int op = is_float ? WS_MIN : WS_SUM; op <= (is_float ? WS_MAX : WS_XOR);
-			     op++) {
+			for (int op = is_float ? WS_MIN : WS_SUM;
+			     op <= (is_float ? WS_MAX : WS_XOR); op++) {
 				if (op != WS_AVG)
 					check_families(*state, type, op, 4);
 			}

@@ -47,8 +47,10 @@ static double decode(struct layout layout, uint64_t bits)
 {
 	int bias = bias_of(layout);
 	int exponent = (int)(bits >> layout.fraction_bits) & (2 * bias + 1);
-	double fraction = ldexp((double)(bits % (1ULL << layout.fraction_bits)), -layout.fraction_bits);
-	double magnitude = exponent ? ldexp(1 + fraction, exponent - bias) : ldexp(fraction, 1 - bias);
+	double fraction = ldexp((double)(bits % (1ULL << layout.fraction_bits)),
+				-layout.fraction_bits);
+	double magnitude = exponent ? ldexp(1 + fraction, exponent - bias) :
+				      ldexp(fraction, 1 - bias);
 
 	if (exponent == 2 * bias + 1)
 		magnitude = fraction ? NAN : INFINITY;

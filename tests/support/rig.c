@@ -29,7 +29,8 @@ static void open_xdp(struct rig *rig)
 
 	rig->probe = egress_probe_bpf__open();
 	assert_non_null(rig->probe);
-	assert_ok(bpf_map__reuse_fd(rig->probe->maps.cursors, bpf_map__fd(aggregator->maps.cursors)));
+	assert_ok(
+		bpf_map__reuse_fd(rig->probe->maps.cursors, bpf_map__fd(aggregator->maps.cursors)));
 	assert_ok(bpf_map__reuse_fd(rig->probe->maps.children,
 				    bpf_map__fd(aggregator->maps.children)));
 	assert_ok(egress_probe_bpf__load(rig->probe));

@@ -50,4 +50,5 @@ int rig_egress(struct rig *rig, struct rig_frame *frame, size_t bytes);
 int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes);
 
 /* Offers one row for each child, in a random order, and returns the result. */
-void rig_reduce(struct rig *rig, struct ws_call call, rig_row *rows, uint32_t words, rig_row result);
+void rig_reduce(struct rig *rig, struct ws_call call, rig_row *rows, uint32_t words,
+		rig_row result);

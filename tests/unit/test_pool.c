@@ -12,7 +12,8 @@ static void assert_clear(const struct ws_tree *tree, const struct ws_tree *other
 {
 	assert_int_not_equal(tree->index, other->index);
 	assert_true(apart(tree->first_slot, tree->slots, other->first_slot, other->slots));
-	assert_true(apart(tree->first_row, ws_tree_rows(tree), other->first_row, ws_tree_rows(other)));
+	assert_true(
+		apart(tree->first_row, ws_tree_rows(tree), other->first_row, ws_tree_rows(other)));
 }
 
 static void leases_never_overlap_as_jobs_come_and_go(void **state)
@@ -48,7 +49,8 @@ static void leases_never_overlap_as_jobs_come_and_go(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(leases_never_overlap_as_jobs_come_and_go) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(
+		leases_never_overlap_as_jobs_come_and_go) };
 
 	return cmocka_run_group_tests_name("pool", tests, NULL, NULL);
 }

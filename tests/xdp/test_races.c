@@ -45,9 +45,9 @@ static void *race(void *context)
 		/* By turns the sides collide on each child's row, or finish the slot together. */
 		for (uint32_t k = 0; k < CHILDREN; k++) {
 			uint32_t child = (k + racer->side * (i % CHILDREN)) % CHILDREN;
-			struct ws_packet packet = { rig_header(WS_CONTRIBUTION, child,
-							       RIG_FIRST_CHUNK + i, call),
-						    {} };
+			struct ws_packet packet = {
+				rig_header(WS_CONTRIBUTION, child, RIG_FIRST_CHUNK + i, call), {}
+			};
 
 			memcpy(packet.payload, inputs[i % INPUTS][child], sizeof(rig_row));
 			ws_seal(&packet.header, packet.payload, WS_MAX_WORDS);
@@ -60,7 +60,8 @@ static void *race(void *context)
 
 			struct ws_packet result = frame->packet;
 
-			racer->wrong += memcmp(result.payload, sums[i % INPUTS], sizeof(rig_row)) != 0;
+			racer->wrong += memcmp(result.payload, sums[i % INPUTS], sizeof(rig_row)) !=
+					0;
 		}
 	}
 	return NULL;

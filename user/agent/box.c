@@ -39,7 +39,8 @@ static int attach_wherever_possible(struct ws_loader *loader, json_t *attached)
 			fprintf(stderr, "left out: %s\n", ws_error());
 	}
 	freeifaddrs(all);
-	return json_array_size(attached) ? 0 : ws_fail(ENODEV, "no interface here takes native XDP");
+	return json_array_size(attached) ? 0 :
+					   ws_fail(ENODEV, "no interface here takes native XDP");
 }
 
 int ws_box_attach(struct ws_loader *loader, char *const *names, int count, json_t *attached)
@@ -53,11 +54,13 @@ int ws_box_attach(struct ws_loader *loader, char *const *names, int count, json_
 
 int ws_box_reserve_port(void)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(WS_AGGREGATOR_PORT) };
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = htons(WS_AGGREGATOR_PORT) };
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	if (fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address))) {
-		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 0 }, sizeof(int)); /* it is never read */
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 0 },
+			   sizeof(int)); /* it is never read */
 		return fd;
 	}
 

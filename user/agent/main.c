@@ -86,7 +86,8 @@ static int run(const struct arguments *arguments, char **interfaces, int count)
 	if (status)
 		return status;
 	if (pool_bytes < 1 << 18 || pool_bytes > 1ULL << 31)
-		return ws_fail(EINVAL, "--pool is %s, but must be from 256KiB to 2GiB", arguments->pool);
+		return ws_fail(EINVAL, "--pool is %s, but must be from 256KiB to 2GiB",
+			       arguments->pool);
 
 	uint32_t rows = pool_bytes / sizeof(struct ws_row);
 
@@ -116,7 +117,8 @@ int main(int argc, char **argv)
 		.doc = "Sums gradients in XDP on the given interfaces, or on every Ethernet interface "
 		       "that has native XDP, until it is stopped.",
 	};
-	struct arguments arguments = { .token_file = ws_env("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE),
+	struct arguments arguments = { .token_file = ws_env("WIRESUM_TOKEN_FILE",
+							    WS_DEFAULT_TOKEN_FILE),
 				       .listen = "0.0.0.0",
 				       .pool = "64MiB" };
 	struct rlimit files;

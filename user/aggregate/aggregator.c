@@ -20,7 +20,8 @@ struct ws_aggregator *ws_aggregator_new(uint32_t children, uint32_t slots)
 
 	struct ws_pool *pool = &aggregator->work.pool;
 
-	aggregator->tree = (struct ws_tree){ .children = children, .divisor = children, .slots = slots };
+	aggregator->tree =
+		(struct ws_tree){ .children = children, .divisor = children, .slots = slots };
 	if (!ws_pool_allocate(pool, slots, ws_tree_rows(&aggregator->tree))) {
 		ws_aggregator_free(aggregator);
 		return NULL;
@@ -37,8 +38,9 @@ void ws_aggregator_free(struct ws_aggregator *aggregator)
 	free(aggregator);
 }
 
-enum ws_outcome ws_aggregator_offer(struct ws_aggregator *aggregator, const struct ws_packet *packet,
-				    uint32_t words, struct ws_answer *answer)
+enum ws_outcome ws_aggregator_offer(struct ws_aggregator *aggregator,
+				    const struct ws_packet *packet, uint32_t words,
+				    struct ws_answer *answer)
 {
 	const struct ws_tree *tree = &aggregator->tree;
 	struct ws_work *work = &aggregator->work;
@@ -54,7 +56,8 @@ enum ws_outcome ws_aggregator_offer(struct ws_aggregator *aggregator, const stru
 		return outcome;
 	*answer = (struct ws_answer){ work->packet.header, work->packet.payload, words };
 	if (ws_answers_all(outcome))
-		answer->payload = ws_row_at(&work->pool, work->first_row + tree->children)->packet.payload;
+		answer->payload =
+			ws_row_at(&work->pool, work->first_row + tree->children)->packet.payload;
 	ws_seal(&answer->header, answer->payload, words);
 	return outcome;
 }

@@ -20,5 +20,6 @@ struct ws_aggregator *ws_aggregator_new(uint32_t children, uint32_t slots);
 void ws_aggregator_free(struct ws_aggregator *aggregator);
 
 /* Takes an intact packet of this tree. The outcome says whether `answer` is for anyone. */
-enum ws_outcome ws_aggregator_offer(struct ws_aggregator *aggregator, const struct ws_packet *packet,
-				    uint32_t words, struct ws_answer *answer);
+enum ws_outcome ws_aggregator_offer(struct ws_aggregator *aggregator,
+				    const struct ws_packet *packet, uint32_t words,
+				    struct ws_answer *answer);

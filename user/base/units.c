@@ -47,9 +47,9 @@ int ws_parse_count(const char *what, const char *text, long least, long most, lo
 int ws_parse_bytes(const char *what, const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "", 1 },	  { "B", 1 },	      { "K", 1 << 10 }, { "KiB", 1 << 10 },
-		{ "M", 1 << 20 }, { "MiB", 1 << 20 }, { "G", 1 << 30 }, { "GiB", 1 << 30 },
-		{ NULL, 0 },
+		{ "", 1 },	    { "B", 1 },		{ "K", 1 << 10 },
+		{ "KiB", 1 << 10 }, { "M", 1 << 20 },	{ "MiB", 1 << 20 },
+		{ "G", 1 << 30 },   { "GiB", 1 << 30 }, { NULL, 0 },
 	};
 	double value = parse(text, units);
 
@@ -67,8 +67,8 @@ int ws_parse_rate(const char *what, const char *text, uint64_t *rate_bps)
 	double value = parse(text, units);
 
 	if (value < 1e3 && strcasecmp(text, "none") != 0)
-		return ws_fail(EINVAL, "%s is '%s', not a rate such as 200mbit, 1gbit or none", what,
-			       text);
+		return ws_fail(EINVAL, "%s is '%s', not a rate such as 200mbit, 1gbit or none",
+			       what, text);
 	*rate_bps = value < 0 ? 0 : (uint64_t)value;
 	return 0;
 }
@@ -82,7 +82,8 @@ int ws_parse_duration(const char *what, const char *text, int64_t *ns)
 	double value = parse(text, units);
 
 	if (value < 0)
-		return ws_fail(EINVAL, "%s is '%s', not a time such as 10ms, 30s or 5m", what, text);
+		return ws_fail(EINVAL, "%s is '%s', not a time such as 10ms, 30s or 5m", what,
+			       text);
 	*ns = (int64_t)value;
 	return 0;
 }
@@ -93,6 +94,7 @@ int ws_parse_percent(const char *what, const char *text, double *fraction)
 
 	*fraction = strcmp(text, "0") ? parse(text, units) : 0;
 	if (*fraction < 0 || *fraction > 1)
-		return ws_fail(EINVAL, "%s is '%s', not a percentage from 0%% to 100%%", what, text);
+		return ws_fail(EINVAL, "%s is '%s', not a percentage from 0%% to 100%%", what,
+			       text);
 	return 0;
 }

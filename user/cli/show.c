@@ -116,9 +116,11 @@ static void print_report(const json_t *report)
 
 int ws_show(int argc, char **argv)
 {
-	const struct argp parser = { .options = options,
-				     .parser = parse_option,
-				     .doc = "Shows aggregators, jobs, slots and drops. Needs no root." };
+	const struct argp parser = {
+		.options = options,
+		.parser = parse_option,
+		.doc = "Shows aggregators, jobs, slots and drops. Needs no root."
+	};
 	struct arguments arguments = { .controller = ws_env("WIRESUM_CONTROLLER", "127.0.0.1") };
 	struct ws_channel controller = WS_CLOSED_CHANNEL;
 	json_t *report = NULL;
@@ -128,8 +130,9 @@ int ws_show(int argc, char **argv)
 	int status = ws_controller_connect(arguments.controller, &controller);
 
 	if (status)
-		return ws_fail(-status, "%s\nName one with --controller, or for a testbed run: "
-					"wiresum testbed exec r0 -- wiresum show",
+		return ws_fail(-status,
+			       "%s\nName one with --controller, or for a testbed run: "
+			       "wiresum testbed exec r0 -- wiresum show",
 			       ws_error());
 	status = ws_controller_ask(&controller, json_pack("{ss}", "request", "show"), &report);
 	ws_channel_close(&controller);

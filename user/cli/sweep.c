@@ -38,8 +38,8 @@ static int run_round(struct trial *trial, int64_t *elapsed_ns)
 	int64_t start_ns = ws_now_ns();
 
 	for (long i = 0; i < trial->iterations && !status; i++)
-		status = subject->allreduce(subject->context, trial->input, trial->output, trial->count,
-					    trial->type, WS_SUM);
+		status = subject->allreduce(subject->context, trial->input, trial->output,
+					    trial->count, trial->type, WS_SUM);
 	return status ?: largest_of_all(subject, ws_now_ns() - start_ns, elapsed_ns);
 }
 
@@ -62,7 +62,8 @@ static int warm_up(struct trial *trial)
 
 static int compare_times(const void *a, const void *b)
 {
-	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static int measure(const struct ws_sweep *sweep, struct trial *trial)
@@ -100,8 +101,9 @@ static void print_trial(const struct ws_sweep *sweep, const struct trial *trial)
 		       trial->bytes, ws_type_names[trial->type], ranks, trial->iterations,
 		       trial->seconds, algbw_bps, busbw_bps, trial->wrong);
 	else
-		printf("%12zu %9s %12.3f %14.1f %14.1f %6jd\n", trial->bytes, ws_type_names[trial->type],
-		       trial->seconds * 1e3, algbw_bps / 1e6, busbw_bps / 1e6, trial->wrong);
+		printf("%12zu %9s %12.3f %14.1f %14.1f %6jd\n", trial->bytes,
+		       ws_type_names[trial->type], trial->seconds * 1e3, algbw_bps / 1e6,
+		       busbw_bps / 1e6, trial->wrong);
 	fflush(stdout);
 }
 
@@ -110,8 +112,8 @@ int ws_sweep_run(const struct ws_sweep *sweep, const struct ws_sweep_subject *su
 	int status = 0;
 
 	if (!subject->rank && !sweep->json)
-		printf("%12s %9s %12s %14s %14s %6s\n", "bytes", "type", "time, ms", "algbw, Mbit/s",
-		       "busbw, Mbit/s", "wrong");
+		printf("%12s %9s %12s %14s %14s %6s\n", "bytes", "type", "time, ms",
+		       "algbw, Mbit/s", "busbw, Mbit/s", "wrong");
 	for (int i = 0; i < sweep->size_count && !status; i++) {
 		struct trial trial = { .subject = subject, .type = sweep->type };
 
@@ -121,7 +123,8 @@ int ws_sweep_run(const struct ws_sweep *sweep, const struct ws_sweep_subject *su
 		trial.output = malloc(trial.bytes + 1);
 		status = trial.input && trial.output ?
 				 measure(sweep, &trial) :
-				 ws_fail(ENOMEM, "no memory for two tensors of %zu bytes", trial.bytes);
+				 ws_fail(ENOMEM, "no memory for two tensors of %zu bytes",
+					 trial.bytes);
 		if (!status && !subject->rank)
 			print_trial(sweep, &trial);
 		if (!status && trial.wrong)

@@ -1,4 +1,5 @@
-/* Times and checks an all-reduce over a list of sizes. `wiresum bench` and its MPI peer share it. */
+/* Times and checks an all-reduce over a list of sizes. `wiresum bench` and its MPI peer share it.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -10,8 +10,8 @@
 
 static const struct argp_option options[] = {
 	{ "sizes", 's', "LIST", 0, "Tensor sizes in bytes (" DEFAULT_SIZES ")", 0 },
-	{ "type", 't', "TYPE", 0, "float32 (the default), bfloat16, float16, float64, int8 to uint64",
-	  0 },
+	{ "type", 't', "TYPE", 0,
+	  "float32 (the default), bfloat16, float16, float64, int8 to uint64", 0 },
 	{ "iterations", 'i', "N", 0, "Calls in a round (as many as take 0.2 s)", 0 },
 	{ "rounds", 'r', "N", 0, "Rounds, of which the median is shown (5)", 0 },
 	{ "json", 'j', NULL, 0, "Print a line of JSON for each size", 0 },
@@ -25,7 +25,8 @@ static int parse_sizes(char *list, struct ws_sweep *sweep)
 	for (sweep->size_count = 0; list && !status; sweep->size_count++) {
 		if (sweep->size_count == WS_MOST_SIZES)
 			return ws_fail(E2BIG, "--sizes takes at most %d sizes", WS_MOST_SIZES);
-		status = ws_parse_bytes("a size", strsep(&list, ","), &sweep->sizes[sweep->size_count]);
+		status = ws_parse_bytes("a size", strsep(&list, ","),
+					&sweep->sizes[sweep->size_count]);
 	}
 	return status;
 }

@@ -52,8 +52,8 @@ void ws_sweep_fill(enum ws_type type, int rank, void *values, size_t count)
 	}
 }
 
-static bool float_is_right(struct ws_format format, const struct ws_sweep_subject *subject, size_t i,
-			   uint64_t bits)
+static bool float_is_right(struct ws_format format, const struct ws_sweep_subject *subject,
+			   size_t i, uint64_t bits)
 {
 	int64_t sum = 0;
 	int64_t magnitudes = 0;
@@ -70,13 +70,16 @@ static bool float_is_right(struct ws_format format, const struct ws_sweep_subjec
 	int precision = (int)format.fraction_bits;
 	double last_place = ldexp(1, MAX(exponent, 1) - bias_of(format) - precision + BINADES +
 					     (int)fraction_bits_used(format));
-	uint64_t significand = bits % ws_hidden_bit(format) + (exponent ? ws_hidden_bit(format) : 0);
-	double value = (double)significand * (bits & ws_sign_bit(format) ? -last_place : last_place);
+	uint64_t significand = bits % ws_hidden_bit(format) +
+			       (exponent ? ws_hidden_bit(format) : 0);
+	double value = (double)significand *
+		       (bits & ws_sign_bit(format) ? -last_place : last_place);
 	double error = fabs(value - (double)sum);
 
 	if (!subject->exact)
 		return error <= ldexp((double)magnitudes * subject->ranks, -precision - 1);
-	return error < last_place / 2 || (error == last_place / 2 && bits % 2 == 0) || (!sum && !bits);
+	return error < last_place / 2 || (error == last_place / 2 && bits % 2 == 0) ||
+	       (!sum && !bits);
 }
 
 size_t ws_sweep_count_wrong(enum ws_type type, const struct ws_sweep_subject *subject,

@@ -9,15 +9,17 @@ _Static_assert((int)WIRESUM_BFLOAT16 == WS_BFLOAT16 && (int)WIRESUM_UINT64 == WS
 		       (int)WIRESUM_XOR == WS_XOR,
 	       "the public numbers are those on the wire");
 
-static int describe_allreduce(struct wiresum_request *request, wiresum_comm *comm, const void *input,
-			      void *output, size_t count, unsigned type, unsigned op)
+static int describe_allreduce(struct wiresum_request *request, wiresum_comm *comm,
+			      const void *input, void *output, size_t count, unsigned type,
+			      unsigned op)
 {
 	if (type >= WS_TYPES)
 		return ws_fail(EINVAL, "there is no type %d", (int)type);
 	if (op > WS_XOR)
 		return ws_fail(EINVAL, "there is no op %d", (int)op);
 	if (!ws_op_fits_type(op, type))
-		return ws_fail(EINVAL, "%s is not defined for %s", ws_op_names[op], ws_type_names[type]);
+		return ws_fail(EINVAL, "%s is not defined for %s", ws_op_names[op],
+			       ws_type_names[type]);
 	if (count > PTRDIFF_MAX / ws_type_bytes(type))
 		return ws_fail(EINVAL, "%zu elements cannot fit in memory", count);
 
@@ -29,9 +31,12 @@ static int describe_allreduce(struct wiresum_request *request, wiresum_comm *com
 		return ws_fail(EINVAL, "a buffer is NULL");
 	if (apart && apart < bytes)
 		return ws_fail(EINVAL, "the input and the output overlap without being the same");
-	*request = (struct wiresum_request){
-		.comm = comm, .input = input, .output = output, .bytes = bytes, .type = type, .op = op
-	};
+	*request = (struct wiresum_request){ .comm = comm,
+					     .input = input,
+					     .output = output,
+					     .bytes = bytes,
+					     .type = type,
+					     .op = op };
 	return 0;
 }
 

@@ -27,7 +27,8 @@ void ws_comm_announce_host_path(const struct wiresum_comm *comm, const char *why
 	static atomic_flag said = ATOMIC_FLAG_INIT;
 
 	if (!comm->crew.rank && !atomic_flag_test_and_set(&said))
-		fprintf(stderr, "wiresum: the ranks do the sums themselves, which is slower: %s\n", why);
+		fprintf(stderr, "wiresum: the ranks do the sums themselves, which is slower: %s\n",
+			why);
 }
 
 void ws_comm_close(struct wiresum_comm *comm)
@@ -115,10 +116,10 @@ void ws_comm_take_events(struct wiresum_comm *comm)
 		const char *name;
 		void (*handle)(struct wiresum_comm *comm, const json_t *event);
 	} handlers[] = {
-		{ "left", ws_ending_on_left },		{ "died", ws_ending_on_died },
-		{ "done", ws_ending_on_done },		{ "failover", ws_failover_on_begin },
-		{ "holding", ws_failover_on_holding },	{ "result", ws_failover_on_result },
-		{ "ping", ws_failover_on_ping },	{ "pong", ws_failover_on_pong },
+		{ "left", ws_ending_on_left },	       { "died", ws_ending_on_died },
+		{ "done", ws_ending_on_done },	       { "failover", ws_failover_on_begin },
+		{ "holding", ws_failover_on_holding }, { "result", ws_failover_on_result },
+		{ "ping", ws_failover_on_ping },       { "pong", ws_failover_on_pong },
 	};
 	json_t *event;
 

@@ -25,7 +25,7 @@ struct ws_failover {
 		uint64_t head;
 		__u64 beyond[WS_WINDOW / 64]; /* bit i: the result of head + i */
 	} holdings[WS_MAX_CHILDREN];
-	uint64_t pinged;  /* ranks whose trees have gone silent */
+	uint64_t pinged;		   /* ranks whose trees have gone silent */
 	int64_t alive_ns[WS_MAX_CHILDREN]; /* when such a rank answered over TCP */
 };
 
@@ -111,8 +111,8 @@ void ws_progress_wait(struct wiresum_request *request);
 /* lease.c */
 
 /* Leases slots in an aggregator, and proves this rank's address to it. Fills in the plan. */
-int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings, struct ws_plan *plan,
-		  int *mtu);
+int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings,
+		  struct ws_plan *plan, int *mtu);
 
 static inline uint32_t ws_words_in_mtu(int mtu)
 {

@@ -36,4 +36,5 @@ json_t *ws_crew_next(struct ws_crew *crew);
  * Blocks until every rank has given a status and, if that is 0, an object, which this takes. Then
  * all get the objects in rank order (unless `all` is NULL), or all get the first rank's failure.
  */
-int ws_crew_agree(struct ws_crew *crew, int status, json_t *mine, int64_t deadline_ns, json_t **all);
+int ws_crew_agree(struct ws_crew *crew, int status, json_t *mine, int64_t deadline_ns,
+		  json_t **all);

@@ -35,8 +35,8 @@ int ws_explain_mismatch(const struct ws_packet *mismatch)
 			   first.type != other.type ? "type" :
 						      "count";
 
-	return ws_fail(EBADMSG, "the ranks disagree on the %s: rank 0 called %s, and rank %u %s", what,
-		       call_text(first).text, mismatch->header.child, call_text(other).text);
+	return ws_fail(EBADMSG, "the ranks disagree on the %s: rank 0 called %s, and rank %u %s",
+		       what, call_text(first).text, mismatch->header.child, call_text(other).text);
 }
 
 int ws_explain_silence(const struct ws_plan *plan, uint32_t tree, const struct ws_udp *udp)

@@ -15,7 +15,8 @@ static bool is_silent(const struct ws_stream *stream, uint32_t tree, int64_t for
 {
 	const struct ws_route *route = &stream->routes[tree];
 
-	return route->unanswered >= SILENT_QUERIES && stream->now_ns - route->silent_since_ns > for_ns;
+	return route->unanswered >= SILENT_QUERIES &&
+	       stream->now_ns - route->silent_since_ns > for_ns;
 }
 
 static void check_aggregator(struct wiresum_comm *comm)
@@ -129,7 +130,8 @@ static uint64_t holders_of(const struct wiresum_comm *comm, uint64_t index)
 		const struct ws_holding *holding = &comm->failover.holdings[rank];
 		uint64_t i = index - holding->head;
 
-		if (index < holding->head || (i < WS_WINDOW && holding->beyond[i / 64] >> i % 64 & 1))
+		if (index < holding->head ||
+		    (i < WS_WINDOW && holding->beyond[i / 64] >> i % 64 & 1))
 			holders |= 1ULL << rank;
 	}
 	return holders;

@@ -32,8 +32,8 @@ void ws_host_tree_close(struct ws_host_tree *host)
 	host->aggregator = NULL;
 }
 
-void ws_host_tree_take(struct ws_host_tree *host, struct ws_udp *udp, const struct ws_packet *packet,
-		       uint32_t words)
+void ws_host_tree_take(struct ws_host_tree *host, struct ws_udp *udp,
+		       const struct ws_packet *packet, uint32_t words)
 {
 	const struct ws_header *header = &packet->header;
 	struct ws_answer answer;
@@ -54,7 +54,8 @@ void ws_host_tree_take(struct ws_host_tree *host, struct ws_udp *udp, const stru
 			ws_host_tree_flush(host, udp);
 		/* It goes to the child's own address, whoever sent the packet. */
 		ws_udp_queue(udp, &host->plan.aggregators[header->child], &answer.header,
-			     memcpy(ws_udp_stage(udp), answer.payload, (size_t)words * WS_WORD_BYTES),
+			     memcpy(ws_udp_stage(udp), answer.payload,
+				    (size_t)words * WS_WORD_BYTES),
 			     words);
 	}
 }

@@ -20,7 +20,7 @@ void ws_host_tree_plan(struct ws_host_tree *host, uint64_t key, uint32_t rank, u
 int ws_host_tree_open(struct ws_host_tree *host);
 void ws_host_tree_close(struct ws_host_tree *host);
 
-void ws_host_tree_take(struct ws_host_tree *host, struct ws_udp *udp, const struct ws_packet *packet,
-		       uint32_t words);
+void ws_host_tree_take(struct ws_host_tree *host, struct ws_udp *udp,
+		       const struct ws_packet *packet, uint32_t words);
 /* Sends the answers to what has been taken. */
 void ws_host_tree_flush(struct ws_host_tree *host, struct ws_udp *udp);

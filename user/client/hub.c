@@ -34,11 +34,13 @@ static int check_claim(const struct lobby *lobby, const json_t *claim)
 	json_int_t rank = ws_number_in(claim, "rank");
 
 	if (ws_number_in(claim, "version") != WS_VERSION)
-		return ws_fail(EPROTO, "rank %lld speaks protocol version %lld, and rank 0 version %d",
+		return ws_fail(EPROTO,
+			       "rank %lld speaks protocol version %lld, and rank 0 version %d",
 			       rank, ws_number_in(claim, "version"), WS_VERSION);
 	if (ws_number_in(claim, "ranks") != lobby->crew->ranks || rank < 0 ||
 	    rank >= lobby->crew->ranks)
-		return ws_fail(EINVAL, "rank %lld says that the job has %lld ranks, and rank 0 says %d",
+		return ws_fail(EINVAL,
+			       "rank %lld says that the job has %lld ranks, and rank 0 says %d",
 			       rank, ws_number_in(claim, "ranks"), lobby->crew->ranks);
 	if (!(lobby->missing >> rank & 1))
 		return ws_fail(EEXIST, "two processes claim rank %lld", rank);
@@ -118,8 +120,9 @@ static void fill(struct lobby *lobby, int listener)
 			let_in(lobby, listener);
 	}
 	if (lobby->missing && !lobby->failure)
-		lobby->failure = ws_failure_message(ws_fail(
-			ETIMEDOUT, "timed out waiting for %s to join", ws_ranks_text(lobby->missing).text));
+		lobby->failure = ws_failure_message(ws_fail(ETIMEDOUT,
+							    "timed out waiting for %s to join",
+							    ws_ranks_text(lobby->missing).text));
 }
 
 int ws_hub_admit(struct ws_crew *crew, int listener, bool claims_know_job, int64_t deadline_ns)

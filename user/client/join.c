@@ -30,7 +30,9 @@ static int smallest_mtu(const struct ws_crew *crew)
 static json_t *introduce(const struct wiresum_comm *comm, int mtu)
 {
 	const struct ws_crew *crew = &comm->crew;
-	uint32_t address = is_beside_hub(crew) ? 0 : ntohl(ws_local_end(crew->to_hub.fd).sin_addr.s_addr);
+	uint32_t address = is_beside_hub(crew) ?
+				   0 :
+				   ntohl(ws_local_end(crew->to_hub.fd).sin_addr.s_addr);
 
 	return json_pack("{sI si si sb}", "address", (json_int_t)address, "port",
 			 ntohs(ws_local_end(comm->stream.udp.fd).sin_port), "mtu",
@@ -41,7 +43,8 @@ static json_t *introduce(const struct wiresum_comm *comm, int mtu)
 static int read_introductions(struct wiresum_comm *comm, const json_t *all)
 {
 	const struct ws_crew *crew = &comm->crew;
-	uint32_t hub = crew->hub ? INADDR_LOOPBACK : ntohl(ws_remote_end(crew->to_hub.fd).sin_addr.s_addr);
+	uint32_t hub = crew->hub ? INADDR_LOOPBACK :
+				   ntohl(ws_remote_end(crew->to_hub.fd).sin_addr.s_addr);
 	int mtu = INT_MAX;
 	int no_lease = 0;
 
@@ -128,7 +131,8 @@ static int join(struct wiresum_comm *comm, const struct ws_settings *settings)
 		if (no_lease)
 			json_object_set_new(mine, "no_lease", ws_failure_message(no_lease));
 	}
-	status = ws_crew_agree(&comm->crew, status, mine, MAX(deadline_ns, ws_deadline(AGREE_NS)), &all);
+	status = ws_crew_agree(&comm->crew, status, mine, MAX(deadline_ns, ws_deadline(AGREE_NS)),
+			       &all);
 	if (status)
 		return status;
 	status = read_introductions(comm, all);

@@ -40,15 +40,16 @@ static int greet(struct ws_stream *stream, const struct ws_plan *plan, uint32_t 
 	     pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
 		ws_udp_queue(&stream->udp, &plan->aggregators[0], &hello, padding, words);
 		ws_udp_flush(&stream->udp);
-		ws_poll_until(&(struct pollfd){ stream->udp.fd, POLLIN, 0 }, 1, ws_deadline(pause_ns));
+		ws_poll_until(&(struct pollfd){ stream->udp.fd, POLLIN, 0 }, 1,
+			      ws_deadline(pause_ns));
 		ws_udp_receive(&stream->udp, take_welcome, &greeting);
 	}
 	*ticket = greeting.ticket;
 	return greeting.welcomed ? 0 : ws_explain_silence(plan, 0, &stream->udp);
 }
 
-int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings, struct ws_plan *plan,
-		  int *mtu)
+int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings,
+		  struct ws_plan *plan, int *mtu)
 {
 	struct ws_channel *controller = &comm->controller;
 	char token[WS_TOKEN_BYTES];
@@ -61,12 +62,14 @@ int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings,
 	int status = ws_read_token(settings->token_file, token);
 
 	status = status ?: ws_controller_connect(settings->controller, controller);
-	status = status ?: ws_controller_ask(controller,
-					     json_pack("{ss ss so so si si}", "request", "join", "token",
-						       token, "job", ws_json_u64(comm->crew.job), "name",
-						       ws_json_text(settings->name), "rank",
-						       settings->rank, "ranks", settings->ranks),
-					     &reply);
+	status = status ?:
+			  ws_controller_ask(controller,
+					    json_pack("{ss ss so so si si}", "request", "join",
+						      "token", token, "job",
+						      ws_json_u64(comm->crew.job), "name",
+						      ws_json_text(settings->name), "rank",
+						      settings->rank, "ranks", settings->ranks),
+					    &reply);
 	if (status)
 		return status;
 	*plan = (struct ws_plan){ .path = WIRESUM_PATH_XDP,
@@ -79,9 +82,11 @@ int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings,
 	json_decref(reply);
 
 	status = greet(&comm->stream, plan, ws_words_in_mtu(*mtu), &ticket);
-	status = status ?: ws_controller_ask(
-		controller, json_pack("{ss so}", "request", "bind", "ticket", ws_json_u64(ticket)),
-		&reply);
+	status = status ?:
+			  ws_controller_ask(controller,
+					    json_pack("{ss so}", "request", "bind", "ticket",
+						      ws_json_u64(ticket)),
+					    &reply);
 	if (!status)
 		json_decref(reply);
 	return status;

@@ -15,7 +15,8 @@ struct ws_plan {
 	uint8_t number;
 	uint32_t slots; /* of each tree */
 	uint32_t trees;
-	struct sockaddr_in aggregators[WS_MAX_CHILDREN]; /* by tree; on the host path, by rank too */
+	struct sockaddr_in
+		aggregators[WS_MAX_CHILDREN]; /* by tree; on the host path, by rank too */
 };
 
 /*

@@ -125,8 +125,8 @@ static void leave(struct wiresum_comm *comm)
 		fprintf(stderr,
 			"wiresum: rank %d: %ju calls of %ju bytes; %ju chunks summed in XDP and %ju "
 			"by ranks; %ju repeats, %ju queries\n",
-			comm->crew.rank, seen->calls, seen->bytes, seen->xdp_chunks, seen->host_chunks,
-			seen->repeats, seen->queries);
+			comm->crew.rank, seen->calls, seen->bytes, seen->xdp_chunks,
+			seen->host_chunks, seen->repeats, seen->queries);
 	comm->print_statistics = false;
 	ws_ending_leave(comm);
 	pthread_mutex_unlock(&comm->lock);
@@ -305,7 +305,8 @@ static void drive(struct wiresum_comm *comm, const struct wiresum_request *reque
 		if (spins)
 			sched_yield();
 		else
-			ws_poll_until(&(struct pollfd){ fd, POLLIN, 0 }, wake.on_packet, wake.at_ns);
+			ws_poll_until(&(struct pollfd){ fd, POLLIN, 0 }, wake.on_packet,
+				      wake.at_ns);
 		pthread_mutex_lock(&comm->lock);
 	}
 	comm->caller_drives = false;

@@ -47,7 +47,8 @@ static int claim(struct ws_crew *crew, const struct sockaddr_in *hub, int64_t co
 static int await_verdict(struct ws_crew *crew, int64_t deadline_ns)
 {
 	json_t *verdict;
-	int status = ws_channel_await(&crew->to_hub, ws_later(deadline_ns, VERDICT_SLACK_NS), &verdict);
+	int status = ws_channel_await(&crew->to_hub, ws_later(deadline_ns, VERDICT_SLACK_NS),
+				      &verdict);
 
 	if (status)
 		return ws_fail(-status, "lost rank 0 while joining: %s", ws_error());
@@ -72,7 +73,8 @@ static int join_hub(struct ws_crew *crew, const struct card *card, int64_t stop_
 		}
 		ws_sleep_ns(pause_ns);
 		if (ws_now_ns() >= stop_ns)
-			return ws_fail(ETIMEDOUT, "timed out waiting for rank 0 to join: %s", ws_error());
+			return ws_fail(ETIMEDOUT, "timed out waiting for rank 0 to join: %s",
+				       ws_error());
 		connect_ns = MIN(4 * connect_ns, 5 * WS_SECOND);
 	}
 }

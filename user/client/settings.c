@@ -13,7 +13,8 @@
 
 int64_t ws_timeout_ns(double seconds)
 {
-	return seconds >= 0 && seconds < CENTURY_SECONDS ? (int64_t)(seconds * WS_SECOND) : WS_NEVER;
+	return seconds >= 0 && seconds < CENTURY_SECONDS ? (int64_t)(seconds * WS_SECOND) :
+							   WS_NEVER;
 }
 
 static int read_ranks(struct ws_settings *settings)
@@ -23,8 +24,9 @@ static int read_ranks(struct ws_settings *settings)
 
 	if (!ranks) {
 		if (!ws_env("RANK", NULL) || !ws_env("WORLD_SIZE", NULL))
-			return ws_fail(EINVAL, "RANK and WORLD_SIZE are not set: use a launcher, such "
-					       "as torchrun or `wiresum testbed run`");
+			return ws_fail(EINVAL,
+				       "RANK and WORLD_SIZE are not set: use a launcher, such "
+				       "as torchrun or `wiresum testbed run`");
 		if (ws_parse_count("WORLD_SIZE", getenv("WORLD_SIZE"), 1, INT_MAX, &ranks) ||
 		    ws_parse_count("RANK", getenv("RANK"), 0, ranks - 1, &rank))
 			return -EINVAL;

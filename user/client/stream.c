@@ -180,11 +180,13 @@ int ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uin
 	struct ws_chunk *chunk = &stream->window[route->places[header->chunk % WS_WINDOW]];
 
 	route->unanswered = 0;
-	if (chunk->state != WS_CHUNK_FLYING || chunk->route != route || chunk->number != header->chunk)
+	if (chunk->state != WS_CHUNK_FLYING || chunk->route != route ||
+	    chunk->number != header->chunk)
 		chunk = NULL;
 	if (header->kind == WS_STATUS)
 		ws_repair_on_status(stream, chunk, packet);
-	/* Only the first chunk that differs shows the calls whole. It is asked for until it comes. */
+	/* Only the first chunk that differs shows the calls whole. It is asked for until it comes.
+	 */
 	if (header->kind == WS_MISMATCH && chunk == ws_stream_chunk(stream, stream->head))
 		return ws_explain_mismatch(packet);
 	if (chunk && header->kind == WS_RESULT && words == ws_words_for(chunk->bytes)) {

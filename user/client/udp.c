@@ -34,7 +34,8 @@ struct ws_udp_batches {
 	struct iovec spaces[RECEIVE_MESSAGES];
 	union segment_control receive_controls[RECEIVE_MESSAGES];
 	__u64 staged[SEND_PACKETS][WS_MAX_WORDS];
-	_Alignas(8) char received[RECEIVE_MESSAGES][RECEIVE_BYTES + 64]; /* on different cache sets */
+	_Alignas(8) char received[RECEIVE_MESSAGES]
+				 [RECEIVE_BYTES + 64]; /* on different cache sets */
 };
 
 static uint32_t grow_buffer(int fd, int option)
@@ -53,7 +54,8 @@ int ws_udp_open(struct ws_udp *udp)
 
 	*udp = (struct ws_udp){ .batches = batches };
 	udp->fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (!batches || udp->fd < 0 || bind(udp->fd, (struct sockaddr *)&anywhere, sizeof(anywhere)))
+	if (!batches || udp->fd < 0 ||
+	    bind(udp->fd, (struct sockaddr *)&anywhere, sizeof(anywhere)))
 		return ws_fail_errno("cannot make a UDP socket");
 
 	uint32_t receive_packets = grow_buffer(udp->fd, SO_RCVBUF);
@@ -62,7 +64,8 @@ int ws_udp_open(struct ws_udp *udp)
 	udp->buffer_packets = MIN(receive_packets, send_packets);
 	setsockopt(udp->fd, IPPROTO_IP, IP_MTU_DISCOVER, &(int){ IP_PMTUDISC_DO }, sizeof(int));
 	setsockopt(udp->fd, IPPROTO_UDP, UDP_GRO, &(int){ 1 }, sizeof(int));
-	batches->can_segment = !setsockopt(udp->fd, IPPROTO_UDP, UDP_SEGMENT, &(int){ 0 }, sizeof(int));
+	batches->can_segment = !setsockopt(udp->fd, IPPROTO_UDP, UDP_SEGMENT, &(int){ 0 },
+					   sizeof(int));
 	for (int i = 0; i < RECEIVE_MESSAGES; i++) {
 		batches->spaces[i] = (struct iovec){ batches->received[i], RECEIVE_BYTES };
 		batches->receives[i].msg_hdr =
@@ -172,8 +175,8 @@ int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context)
 
 			for (size_t at = 0; at < message->msg_len; at += segment) {
 				const struct ws_packet *packet = (void *)&batches->received[i][at];
-				uint32_t words =
-					ws_intact_words(packet, MIN(segment, message->msg_len - at));
+				uint32_t words = ws_intact_words(
+					packet, MIN(segment, message->msg_len - at));
 
 				udp->damaged += !words;
 				handled += !!words;

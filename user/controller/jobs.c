@@ -28,7 +28,8 @@ static void log_job(const struct ws_job *job, const char *event)
 	json_decref(name);
 }
 
-static int start_job(struct ws_controller *controller, const json_t *request, struct ws_job **started)
+static int start_job(struct ws_controller *controller, const json_t *request,
+		     struct ws_job **started)
 {
 	struct ws_loader *loader = controller->loader;
 	const struct ws_tree *others[WS_MAX_TREES];
@@ -46,8 +47,8 @@ static int start_job(struct ws_controller *controller, const json_t *request, st
 	snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
 	memcpy(job->tree.job, job->name, sizeof(job->tree.job) - 1);
 
-	int status = ws_plan_lease((struct ws_pool_size){ loader->slots, loader->rows }, others, count,
-				   &job->tree);
+	int status = ws_plan_lease((struct ws_pool_size){ loader->slots, loader->rows }, others,
+				   count, &job->tree);
 
 	status = status ?: ws_loader_add_tree(loader, &job->key, &job->tree, WS_FIRST_CHUNK);
 	if (status) {
@@ -126,7 +127,8 @@ static int dispatch(struct ws_session *session, const json_t *request, json_t **
 	if (!json_is_object(request))
 		return ws_fail(EPROTO, "a request is a JSON object on one line");
 	if (ws_number_in(request, "version") != WS_VERSION)
-		return ws_fail(EPROTO, "it speaks protocol version %d, and this client version %lld",
+		return ws_fail(EPROTO,
+			       "it speaks protocol version %d, and this client version %lld",
 			       WS_VERSION, ws_number_in(request, "version"));
 	if (!strcmp(verb, "show"))
 		return ws_controller_report(session->controller, reply);

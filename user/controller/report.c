@@ -55,11 +55,11 @@ int ws_controller_report(const struct ws_controller *controller, json_t **report
 		leased.rows += ws_tree_rows(&job->tree);
 		json_array_insert_new(
 			jobs, 0,
-			json_pack("{so si si si so so so so}", "name", ws_json_text(job->name), "ranks",
-				  job->tree.children, "plan", job->key.plan, "slots", job->tree.slots,
-				  "chunks", ws_json_u64(totals.chunks), "wide_chunks",
-				  ws_json_u64(totals.wide_chunks), "bytes", ws_json_u64(totals.bytes),
-				  "children", describe_children(job)));
+			json_pack("{so si si si so so so so}", "name", ws_json_text(job->name),
+				  "ranks", job->tree.children, "plan", job->key.plan, "slots",
+				  job->tree.slots, "chunks", ws_json_u64(totals.chunks),
+				  "wide_chunks", ws_json_u64(totals.wide_chunks), "bytes",
+				  ws_json_u64(totals.bytes), "children", describe_children(job)));
 	}
 	if (status) {
 		json_decref(jobs);
@@ -67,8 +67,9 @@ int ws_controller_report(const struct ws_controller *controller, json_t **report
 	}
 	*report = json_pack("{s[{sO si si si si so so}] so}", "aggregators", "interfaces",
 			    controller->interfaces, "slots", loader->slots, "slots_leased",
-			    leased.slots, "rows", loader->rows, "rows_leased", leased.rows, "served",
-			    describe_counters(outcomes, 0, WS_DROP_MALFORMED), "dropped",
-			    describe_counters(outcomes, WS_DROP_MALFORMED, WS_OUTCOMES), "jobs", jobs);
+			    leased.slots, "rows", loader->rows, "rows_leased", leased.rows,
+			    "served", describe_counters(outcomes, 0, WS_DROP_MALFORMED), "dropped",
+			    describe_counters(outcomes, WS_DROP_MALFORMED, WS_OUTCOMES), "jobs",
+			    jobs);
 	return 0;
 }

@@ -62,8 +62,8 @@ static void on_end(struct bufferevent *socket, short events, void *context)
 	hang_up(context);
 }
 
-static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *from, int from_bytes,
-		      void *context)
+static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *from,
+		      int from_bytes, void *context)
 {
 	struct ws_server *server = context;
 	struct ws_connection *connection = calloc(1, sizeof(*connection));

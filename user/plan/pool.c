@@ -50,7 +50,8 @@ int ws_plan_lease(struct ws_pool_size pool, const struct ws_tree *const *others,
 		spare.rows -= ws_tree_rows(others[i]);
 	}
 	for (tree->slots = WS_MOST_SLOTS; tree->slots >= WS_FEWEST_SLOTS; tree->slots /= 2) {
-		bool modest = tree->slots <= spare.slots / 4 && ws_tree_rows(tree) <= spare.rows / 4;
+		bool modest = tree->slots <= spare.slots / 4 &&
+			      ws_tree_rows(tree) <= spare.rows / 4;
 
 		if ((modest || tree->slots == WS_FEWEST_SLOTS) &&
 		    first_fit(others, count, SLOTS, tree->slots, pool.slots, &tree->first_slot) &&

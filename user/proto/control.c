@@ -31,8 +31,9 @@ int ws_read_token(const char *path, char token[WS_TOKEN_BYTES])
 		length++;
 	if (!length || start + length + strspn(start + length, SPACE) != text + bytes ||
 	    bytes == sizeof(text) - 1)
-		return ws_fail(EINVAL, "the token file %s must hold one ASCII word of under %d bytes",
-			       path, WS_TOKEN_BYTES - 1);
+		return ws_fail(EINVAL,
+			       "the token file %s must hold one ASCII word of under %d bytes", path,
+			       WS_TOKEN_BYTES - 1);
 	snprintf(token, WS_TOKEN_BYTES, "%.*s", (int)length, start);
 	return 0;
 }

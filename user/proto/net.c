@@ -54,7 +54,8 @@ int ws_local_addresses(struct in_addr *addresses, int most)
 	if (getifaddrs(&all))
 		return ws_fail_errno("cannot list this machine's addresses");
 	for (const struct ifaddrs *one = all; one && count < most - 1; one = one->ifa_next) {
-		if (!one->ifa_addr || one->ifa_addr->sa_family != AF_INET || !(one->ifa_flags & IFF_UP))
+		if (!one->ifa_addr || one->ifa_addr->sa_family != AF_INET ||
+		    !(one->ifa_flags & IFF_UP))
 			continue;
 
 		struct in_addr address = ((const struct sockaddr_in *)one->ifa_addr)->sin_addr;

@@ -77,8 +77,8 @@ static struct call prepare(const json_t *command)
 	call.output = in_place ? call.input :
 				 (char *)malloc(call.offset + call.count * size) + call.offset;
 	for (size_t i = 0; i < call.count; i++)
-		memcpy(call.input + i * size, &(uint64_t){ element_of(&call, wiresum_rank(comm), i) },
-		       size);
+		memcpy(call.input + i * size,
+		       &(uint64_t){ element_of(&call, wiresum_rank(comm), i) }, size);
 	return call;
 }
 
@@ -108,7 +108,8 @@ static json_t *check(const struct call *call, int status)
 			values[rank] = element_of(call, rank, i);
 		wrong += got != reference_reduce(call->type, call->op, values, ranks);
 	}
-	json_object_update_new(answer, json_pack("{si so}", "wrong", wrong, "digest", ws_json_u64(digest)));
+	json_object_update_new(answer,
+			       json_pack("{si so}", "wrong", wrong, "digest", ws_json_u64(digest)));
 	if (call->output != call->input)
 		free(call->output - call->offset);
 	free(call->input - call->offset);
@@ -120,8 +121,8 @@ static json_t *do_reduce(const json_t *command)
 {
 	struct call call = prepare(command);
 
-	return check(&call,
-		     wiresum_allreduce(comm, call.input, call.output, call.count, call.type, call.op));
+	return check(&call, wiresum_allreduce(comm, call.input, call.output, call.count, call.type,
+					      call.op));
 }
 
 static json_t *do_start(const json_t *command)
@@ -216,10 +217,17 @@ int main(void)
 		const char *name;
 		json_t *(*run)(const json_t *command);
 	} verbs[] = {
-		{ "join", do_join },	   { "reduce", do_reduce },	    { "start", do_start },
-		{ "done", do_done },	   { "wait", do_wait },		    { "barrier", do_barrier },
-		{ "timeout", do_timeout }, { "abort", do_abort },	    { "leave", do_leave },
-		{ "fork", do_fork },	   { "statistics", do_statistics },
+		{ "join", do_join },
+		{ "reduce", do_reduce },
+		{ "start", do_start },
+		{ "done", do_done },
+		{ "wait", do_wait },
+		{ "barrier", do_barrier },
+		{ "timeout", do_timeout },
+		{ "abort", do_abort },
+		{ "leave", do_leave },
+		{ "fork", do_fork },
+		{ "statistics", do_statistics },
 	};
 	json_t *command;
 

@@ -1,5 +1,6 @@
 """One rank of many short jobs. Each is a process, forked to spare it the import, that exits whole."""
 
+import gc
 import os
 import sys
 
@@ -27,6 +28,7 @@ def job(number):
         dist.destroy_process_group()
 
 
+gc.freeze()
 for number in range(int(sys.argv[1])):
     child = os.fork()
     if not child:

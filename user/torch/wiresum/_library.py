@@ -12,7 +12,16 @@ TYPES = (
 )
 OPS = ("sum", "avg", "min", "max", "and", "or", "xor")
 PATHS = ("alone", "xdp", "hosts")
-_STATISTICS = ("path", "calls", "bytes", "xdp_chunks", "host_chunks", "repeats", "queries", "damaged")
+_STATISTICS = (
+    "path",
+    "calls",
+    "bytes",
+    "xdp_chunks",
+    "host_chunks",
+    "repeats",
+    "queries",
+    "damaged",
+)
 
 _Allgather = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t)
 
@@ -89,7 +98,9 @@ class Communicator:
 
     def start_allreduce(self, address: int, count: int, dtype: int, op: int) -> c_void_p:
         request = c_void_p()
-        _check(_c.wiresum_allreduce_start(self._open(), address, address, count, dtype, op, request))
+        _check(
+            _c.wiresum_allreduce_start(self._open(), address, address, count, dtype, op, request)
+        )
         return request
 
     def start_barrier(self) -> c_void_p:

@@ -77,6 +77,12 @@ class Work(TorchWork):
         return self._error
 
 
+def completed(finish: Callable[[], Tensors]) -> Work:
+    work = Work((), finish)
+    work.complete()
+    return work
+
+
 class Completer:
     """Owns a communicator, and completes its calls in order."""
 

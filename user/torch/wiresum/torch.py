@@ -1,6 +1,7 @@
 """Importing this registers the backend: torch.distributed.init_process_group("wiresum")."""
 
 import errno
+import operator
 import os
 import sys
 import weakref
@@ -12,7 +13,7 @@ import torch.distributed as dist
 from torch._C import _distributed_c10d as c10d
 
 from wiresum import _library
-from wiresum._work import Completer, Tensors, Work
+from wiresum._work import Completer, Tensors, Work, completed
 
 _TYPES = {
     getattr(torch, name): code for code, name in enumerate(_library.TYPES) if hasattr(torch, name)
@@ -25,7 +26,7 @@ _BOOL_OPS = {"SUM": "or", "MIN": "and", "MAX": "or", **_BITWISE}
 
 def _translate(tensor: torch.Tensor, op: Any) -> tuple[int, int] | None:
     """The C library's type and op, if it has them."""
-    if tensor.layout != torch.strided:
+    if tensor.layout != torch.strided or not tensor.is_cpu:
         return None
     if tensor.dtype == torch.bool:
         dtype, ops = _TYPES.get(torch.uint8), _BOOL_OPS
@@ -34,6 +35,14 @@ def _translate(tensor: torch.Tensor, op: Any) -> tuple[int, int] | None:
         ops = _FLOAT_OPS if tensor.is_floating_point() else ops
     name = ops.get(op.op.name)
     return None if dtype is None or name is None else (dtype, _library.OPS.index(name))
+
+
+def _contiguous(tensors: Tensors) -> Tensors:
+    """Gloo needs this too: it ignores strides."""
+    return [
+        t if t.layout != torch.strided or t.is_contiguous() else t.detach().contiguous()
+        for t in tensors
+    ]
 
 
 def _copy_back(tensors: Tensors, buffers: Tensors) -> Tensors:
@@ -82,48 +91,51 @@ class ProcessGroupWiresum(dist.ProcessGroup):
         self._gloo.allgather([list(everyone)], [own]).wait()
         return bytes(everyone.flatten().tolist())
 
-    def _alongside(self, gloo_work: c10d.Work, tensors: Tensors) -> c10d.Work:
+    def _on_gloo(self, gloo_work: c10d.Work, tensors: Tensors, buffers: Tensors) -> c10d.Work:
         """Gives Gloo's call a place among ours, so that a missing or unequal call is named."""
-        if not self._completer or not all(tensor.is_cpu for tensor in tensors):
-            return gloo_work
 
         def finish() -> Tensors:
             gloo_work.wait()
-            return tensors
+            return _copy_back(tensors, buffers)
 
-        return self._completer.submit([self._completer.communicator.start_barrier()], finish)
+        if self._completer and all(tensor.is_cpu for tensor in tensors):
+            return self._completer.submit([self._completer.communicator.start_barrier()], finish)
+        return gloo_work if all(map(operator.is_, tensors, buffers)) else completed(finish)
 
-    def _reduce(self, tensors: Tensors, opts: Any) -> Work | None:
+    def _offload(self, tensors: Tensors, buffers: Tensors, opts: Any) -> Work | None:
         calls = [_translate(tensor, opts.reduceOp) for tensor in tensors]
-        if not self._completer or None in calls or not all(tensor.is_cpu for tensor in tensors):
+        if not self._completer or None in calls:
             return None
         communicator = self._completer.communicator
-        buffers = [t if t.is_contiguous() else t.detach().contiguous() for t in tensors]
-        arguments = [(b.data_ptr(), b.numel(), *c) for b, c in zip(buffers, calls, strict=True) if c]
+        arguments = [
+            (b.data_ptr(), b.numel(), *c) for b, c in zip(buffers, calls, strict=True) if c
+        ]
         if getattr(opts, "asyncOp", True):
             requests = [communicator.start_allreduce(*call) for call in arguments]
             return self._completer.submit(requests, lambda: _copy_back(tensors, buffers))
         for call in arguments:  # the caller waits at once, so no other thread need wake
             communicator.allreduce(*call)
-        work = Work((), lambda: _copy_back(tensors, buffers))
-        work.complete()
-        return work
+        return completed(lambda: _copy_back(tensors, buffers))
 
     def allreduce(self, tensors: Any, opts: Any = None) -> c10d.Work:  # type: ignore[override]
         tensors = [tensors] if isinstance(tensors, torch.Tensor) else list(tensors)
         if not isinstance(opts, dist.AllreduceOptions):
             op, opts = opts, dist.AllreduceOptions()
             opts.reduceOp = dist.ReduceOp.SUM if op is None else op
-        work = self._reduce(tensors, opts) if len(tensors) == 1 else None
-        return work or self._alongside(self._gloo.allreduce(tensors, opts), tensors)
+        buffers = _contiguous(tensors)
+        work = self._offload(tensors, buffers, opts) if len(tensors) == 1 else None
+        return work or self._on_gloo(self._gloo.allreduce(buffers, opts), tensors, buffers)
 
     def allreduce_coalesced(self, tensors: Tensors, opts: Any = None) -> c10d.Work:
         opts = opts or dist.AllreduceCoalescedOptions()
-        work = self._reduce(tensors, opts)
-        return work or self._alongside(self._gloo.allreduce_coalesced(tensors, opts), tensors)
+        buffers = _contiguous(tensors)
+        work = self._offload(tensors, buffers, opts)
+        return work or self._on_gloo(
+            self._gloo.allreduce_coalesced(buffers, opts), tensors, buffers
+        )
 
     def barrier(self, opts: Any = None) -> c10d.Work:  # type: ignore[override]
-        return self._alongside(self._gloo.barrier(opts or dist.BarrierOptions()), [])
+        return self._on_gloo(self._gloo.barrier(opts or dist.BarrierOptions()), [], [])
 
     def getBackendName(self) -> str:  # noqa: N802
         return "wiresum"

@@ -1,0 +1,91 @@
+"""A testbed for one measurement, and each library's all-reduce timed on it."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+BUILD = Path(os.environ.get("WIRESUM_BUILD", "build")).resolve()
+ENVIRONMENT = {**os.environ, "WIRESUM_TESTBED": f"wiresum-bench-{os.getpid()}"}
+BURST_SECONDS = 0.001  # of each wire's token bucket
+
+Times = list[float]
+
+
+def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
+    """Returns the lines of JSON that the command printed."""
+    argv = [str(part) for part in (BUILD / "wiresum", "testbed", *arguments)]
+    done = subprocess.run(
+        argv, env=ENVIRONMENT | (env or {}), capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        sys.exit(f"{' '.join(argv)} failed:\n{done.stdout}{done.stderr}")
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+
+
+@dataclass(frozen=True)
+class Network:
+    preset: str = "router"
+    hosts: int = 8
+    mbit: int = 200
+    options: str = ""
+    ranks_per_host: int = 1
+
+    def __str__(self) -> str:
+        ranks = f" x {self.ranks_per_host} ranks" if self.ranks_per_host > 1 else ""
+        return f"{self.preset}, {self.hosts}{ranks} x {self.mbit} Mbit {self.options}".strip()
+
+    @contextmanager
+    def up(self, agents: bool) -> Iterator[None]:
+        options = f"--hosts {self.hosts} --rate {self.mbit}mbit {self.options}".split()
+        try:
+            testbed("up", self.preset, *options, *([] if agents else ["--no-agents"]))
+            yield
+        finally:
+            testbed("down")
+
+    def run(self, *command: object) -> list[Any]:
+        return testbed("run", "--ranks-per-host", self.ranks_per_host, "--", *command)
+
+    def checked(self, results: list[Any]) -> Times:
+        """Every host must send the whole tensor, so no honest time is shorter than that takes."""
+        for result in results:
+            least = 8 * result["bytes"] / (self.mbit * 1e6) - BURST_SECONDS / result["iterations"]
+            if result["wrong"] or result["seconds"] < least:
+                sys.exit(f"on {self}, a result is wrong or beats the wire: {result}")
+        return [result["seconds"] for result in results]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    network: Network
+    sizes: Sequence[int]
+    dtype: str = "float32"
+    rounds: int = 5
+
+    def _arguments(self) -> list[object]:
+        sizes = ",".join(map(str, self.sizes))
+        return ["--sizes", sizes, "--type", self.dtype, "--rounds", self.rounds, "--json"]
+
+    def through_c(self) -> Times:
+        return self.network.checked(self.network.run("wiresum", "bench", *self._arguments()))
+
+    def through_torch(self, backend: str) -> Times:
+        script = [sys.executable, HERE / "torch_sweep.py", backend]
+        return self.network.checked(self.network.run(*script, *self._arguments()))
+
+    def through_mpi(self, algorithm: int) -> Times:
+        hosts = range(self.network.hosts)
+        placed = ",".join(f"h{h}" for h in hosts for _ in range(self.network.ranks_per_host))
+        settings = {
+            "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
+            "OMPI_MCA_coll_tuned_allreduce_algorithm": str(algorithm),
+        }
+        command = ["mpirun", "--hosts", placed, "--", BUILD / "bench/mpi_peer", *self._arguments()]
+        return self.network.checked(testbed(*command, env=settings))

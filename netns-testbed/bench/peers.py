@@ -1,0 +1,40 @@
+"""The best that Gloo and Open MPI can do on a network with nothing of ours attached."""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from network import Network, Sweep
+
+MPI_ALGORITHMS = (
+    "default",
+    "linear",
+    "reduce and broadcast",
+    "recursive doubling",
+    "ring",
+    "segmented ring",
+    "Rabenseifner",
+)
+CONTENDER = 1.3  # an algorithm whose trial comes this close to the best gets a full measurement
+
+
+class Peer(NamedTuple):
+    seconds: float
+    name: str
+
+
+@cache
+def best_peers(network: Network, sizes: tuple[int, ...], dtype: str) -> list[Peer]:
+    sweep = Sweep(network, sizes, dtype)
+    with network.up(agents=False):
+        best = [Peer(seconds, "Gloo") for seconds in sweep.through_torch("gloo")]
+        if dtype != "float32":  # Open MPI has no 16-bit floats
+            return best
+        trials = [replace(sweep, rounds=1).through_mpi(n) for n in range(len(MPI_ALGORITHMS))]
+        for i, size in enumerate(sizes):
+            lead = min(best[i].seconds, *(trial[i] for trial in trials))
+            for number, name in enumerate(MPI_ALGORITHMS):
+                if trials[number][i] < CONTENDER * lead:
+                    (seconds,) = replace(sweep, sizes=[size]).through_mpi(number)
+                    best[i] = min(best[i], Peer(seconds, f"Open MPI, {name}"))
+    return best
