@@ -57,7 +57,7 @@ $(B)/skeletons/%.bpf.o: %.bpf.c
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
 $(B)/skeletons/%.skel.h: $(B)/skeletons/%.bpf.o
-	$(BPFTOOL) gen skeleton $< > $@
+	{ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $< && echo '/* NOLINTEND */'; } > $@
 
 # Userspace
 

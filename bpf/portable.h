@@ -107,4 +107,4 @@ _Static_assert(WS_MAX_WORDS % WS_STRIDE == 0, "strides stay inside a row");
 #define WS_EACH_WORD(i, words)                                                                     \
 	WS_FOR(i##_first, words, WS_MAX_WORDS, WS_STRIDE)                                          \
 		WS_UNROLL                                                                          \
-	for (__u64 i##_step = 0, i = i##_first; i##_step < WS_STRIDE; i##_step++, (i)++)
+	for (__u64 i##_step = 0, (i) = i##_first; i##_step < WS_STRIDE; i##_step++, (i)++)

@@ -34,13 +34,15 @@ static int fill_per_cpu(int map, const void *key, size_t words, uint64_t value)
 static int sum_per_cpu(int map, uint32_t key, size_t words, uint64_t *totals)
 {
 	uint64_t *values = per_cpu_buffer(words);
-	int status = 0;
+	int status = -ENOMEM;
 
 	memset(totals, 0, words * sizeof(*totals));
-	if (!values || bpf_map_lookup_elem(map, &key, values))
-		status = ws_fail_errno("cannot read the counters");
+	if (values)
+		status = bpf_map_lookup_elem(map, &key, values);
 	for (size_t i = 0; !status && i < libbpf_num_possible_cpus() * words; i++)
 		totals[i % words] += values[i];
+	if (status)
+		status = ws_fail_errno("cannot read the counters");
 	free(values);
 	return status;
 }

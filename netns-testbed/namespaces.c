@@ -64,7 +64,7 @@ FILE *tb_batch_open(const char *tool)
 	char command[64];
 
 	snprintf(command, sizeof(command), "PATH=$PATH:/usr/sbin exec %s -batch -", tool);
-	return popen(command, "we");
+	return popen(command, "we"); /* NOLINT(cert-env33-c): no user's text is in it */
 }
 
 int tb_batch_close(FILE *batch)

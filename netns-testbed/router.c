@@ -11,7 +11,7 @@ void tb_router_design(struct tb_design *design, int hosts)
 	state->nodes[hosts] = (struct tb_node){ .name = "r0", .address = PREFIX "0.1" };
 	state->nodes[hosts + 1] = (struct tb_node){ .name = TB_WIRES };
 	design->link_count = hosts;
-	for (uint8_t i = 0; i < hosts; i++) {
+	for (uint8_t i = 0; i < (uint8_t)hosts; i++) {
 		struct tb_link *link = &design->links[i];
 
 		snprintf(state->nodes[i].name, TB_NAME_BYTES, "h%u", i);

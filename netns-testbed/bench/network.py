@@ -22,7 +22,7 @@ def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
     """Returns the lines of JSON that the command printed."""
     argv = [str(part) for part in (BUILD / "wiresum", "testbed", *arguments)]
     done = subprocess.run(
-        argv, env=ENVIRONMENT | (env or {}), capture_output=True, text=True, check=False
+        argv, env={**ENVIRONMENT, **(env or {})}, capture_output=True, text=True, check=False
     )
     if done.returncode:
         sys.exit(f"{' '.join(argv)} failed:\n{done.stdout}{done.stderr}")

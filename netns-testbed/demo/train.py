@@ -6,11 +6,11 @@ import statistics
 import sys
 import time
 
-import fashion
 import torch
 import torch.distributed as dist
 from torch import nn
 
+import fashion
 import wiresum.torch
 
 BATCH = 32

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from cluster import BUILD, Job
 
 TALK = """

@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+
 from cluster import CHUNK_BYTES, Job, eventually
 
 SOON = 15  # "within seconds", with room for a busy machine

@@ -3,6 +3,7 @@
 import errno
 
 import pytest
+
 from cluster import CHUNK_BYTES, FAULTS, eventually
 
 FLOATS = ["float32", "float64", "float16", "bfloat16"]

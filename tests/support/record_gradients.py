@@ -2,9 +2,10 @@
 
 import sys
 
-import fashion
 import torch
 from torch import nn
+
+import fashion
 
 RANKS, BATCH, CHUNK, CHUNKS_EACH = 8, 32, 360, 256
 STAGES = (0, 30, 150)

@@ -73,9 +73,10 @@ static struct call prepare(const json_t *command)
 	size_t size = ws_type_bytes(call.type);
 	bool in_place = json_is_true(json_object_get(command, "in_place"));
 
-	call.input = (char *)malloc(call.offset + call.count * size) + call.offset;
-	call.output = in_place ? call.input :
-				 (char *)malloc(call.offset + call.count * size) + call.offset;
+	call.input = malloc(call.offset + call.count * size);
+	call.output = in_place ? call.input : malloc(call.offset + call.count * size);
+	call.input += call.offset;
+	call.output += call.offset;
 	for (size_t i = 0; i < call.count; i++)
 		memcpy(call.input + i * size,
 		       &(uint64_t){ element_of(&call, wiresum_rank(comm), i) }, size);

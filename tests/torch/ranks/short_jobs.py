@@ -1,4 +1,4 @@
-"""One rank of many short jobs. Each is a process, forked to spare it the import, that exits whole."""
+"""One rank of many short jobs. Each is a whole process, forked to spare it the import."""
 
 import gc
 import os

@@ -81,7 +81,7 @@ struct wiresum_statistics {
 };
 
 /* All ranks join together, and succeed or fail together. `options` may be NULL. */
-int wiresum_join(const struct wiresum_options *options, wiresum_comm **comm);
+int wiresum_join(const struct wiresum_options *options, wiresum_comm **joined);
 /* Cancels unfinished calls, waits until the other ranks have their results, and frees `comm`. */
 void wiresum_leave(wiresum_comm *comm);
 /* Fails the unfinished calls and all later ones, on every rank, with this reason. */

@@ -58,9 +58,10 @@ class ProcessGroupWiresum(dist.ProcessGroup):
 
     _told_of_gloo = False
 
-    def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
+    def __init__(self, store: c10d.Store, rank: int, size: int, timeout: timedelta) -> None:
         super().__init__(rank, size)  # type: ignore[call-arg, arg-type]
-        self._gloo = c10d.ProcessGroupGloo(dist.PrefixStore("gloo", store), rank, size, timeout)
+        store = c10d.PrefixStore("gloo", store)
+        self._gloo: Any = c10d.ProcessGroupGloo(store, rank, size, timeout)
         gloo = dist.ProcessGroup.BackendType.GLOO
         for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
             self._register_backend(torch.device(device), gloo, self._gloo)
@@ -134,7 +135,7 @@ class ProcessGroupWiresum(dist.ProcessGroup):
             self._gloo.allreduce_coalesced(buffers, opts), tensors, buffers
         )
 
-    def barrier(self, opts: Any = None) -> c10d.Work:  # type: ignore[override]
+    def barrier(self, opts: Any = None) -> c10d.Work:
         return self._on_gloo(self._gloo.barrier(opts or dist.BarrierOptions()), [], [])
 
     def getBackendName(self) -> str:  # noqa: N802
