@@ -17,18 +17,21 @@ JOBS := -j$(shell nproc) --no-print-directory
 WARNINGS := -Wall -Wextra -Werror
 COMMON_FLAGS := -std=gnu11 -fno-strict-aliasing -I. $(WARNINGS)
 USER_FLAGS := $(COMMON_FLAGS) -D_GNU_SOURCE -Iuser/client/include -isystem $(B)/skeletons \
-	-fPIC -pthread
+	-isystem /usr/include/libnl3 -fPIC -pthread
 BPF_FLAGS := $(COMMON_FLAGS) -target bpf -mcpu=v3 -O2 -g \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu
 
 objects = $(patsubst %.c,$(B)/objects/%.o,$(filter-out %.bpf.c,$(wildcard $(1))))
 BASE := $(call objects,user/base/*.c)
-PROTO := $(call objects,user/proto/*.c)
+PROTO := $(call objects,user/proto/*.c user/plan/plan.c)
 LOADER := $(call objects,loader/*.c)
-CLIENT := $(call objects,user/client/*.c user/aggregate/*.c)
-AGENT := $(call objects,user/agent/*.c user/controller/*.c user/plan/*.c)
+AGGREGATE := $(call objects,user/aggregate/*.c)
+CLIENT := $(call objects,user/client/*.c) $(AGGREGATE)
+PLAN := $(filter-out $(PROTO),$(call objects,user/plan/*.c))
+TOPOLOGY := $(call objects,user/topology/*.c user/plan/fabric.c)
+AGENT := $(call objects,user/agent/*.c user/controller/*.c) $(AGGREGATE) $(PLAN) $(TOPOLOGY)
 CLI := $(call objects,user/cli/*.c)
-TESTBED := $(call objects,netns-testbed/*.c)
+TESTBED := $(call objects,netns-testbed/*.c) $(TOPOLOGY)
 SUPPORT := $(call objects,tests/support/*.c) $(LOADER) $(BASE)
 
 PYTHON_PACKAGE := $(patsubst user/torch/%,$(B)/python/%,$(wildcard user/torch/wiresum/*.py)) \
@@ -78,10 +81,10 @@ $(B)/wiresum: $(CLI) $(CLIENT) $(PROTO) $(BASE)
 	$(call link,-ljansson -lm)
 
 $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
-	$(call link,-lbpf -levent_core -ljansson)
+	$(call link,-lbpf -levent_core -ljansson -lyaml -lClp -lnl-route-3 -lnl-3)
 
 $(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
-	$(call link,-lbpf -ljansson)
+	$(call link,-lbpf -ljansson -lyaml)
 
 $(B)/python/%.py: user/torch/%.py
 	@mkdir -p $(@D)
@@ -93,8 +96,8 @@ $(B)/python/wiresum/libwiresum.so: $(B)/libwiresum.so
 
 # Tests and benchmarks
 
-$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(call objects,user/plan/*.c)
-	$(call link,-lcmocka -lmpfr -lbpf -lm)
+$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TOPOLOGY)
+	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lyaml -lClp)
 
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)

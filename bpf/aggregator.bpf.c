@@ -1,102 +1,64 @@
-/* The aggregator's XDP programs: one for packets that arrive, one for the copies of a result. */
+/* The aggregator's XDP programs: one for packets that arrive, and one for answers that leave. */
 #include "bpf/fanout.h"
-#include "bpf/slot.h"
+#include "bpf/stage.h"
 
 #define NOT_OURS WS_OUTCOMES
 
-WS_INLINE enum ws_outcome welcome(struct ws_work *work, const struct ws_path *path)
+WS_INLINE const struct ws_stage *load_packet(struct xdp_md *ctx, struct ws_frame frame,
+					     struct ws_work *work)
 {
-	struct ws_header *header = &work->packet.header;
-	struct ws_greeting greeting = { .key = header->key, .child = header->child, .path = *path };
-	__u64 ticket = ((__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) >> 1;
+	__u64 words = ws_payload_words(frame.udp_bytes - sizeof(struct udphdr));
 
-	if (bpf_map_update_elem(&greetings, &ticket, &greeting, BPF_NOEXIST))
-		return WS_DROP_INTERNAL;
-	header->kind = WS_WELCOME;
-	work->packet.payload[0] = ticket;
-	return WS_WELCOMED;
+	work->words = 0;
+	if (!words || bpf_xdp_load_bytes(ctx, frame.header_bytes, &work->packet,
+					 ws_packet_bytes(ws_at_most(words, WS_MAX_WORDS))))
+		return 0;
+	work->words = words;
+
+	struct ws_stage_key key = ws_stage_key_of(&work->packet.header);
+
+	return work->packet.header.version == WS_VERSION ? bpf_map_lookup_elem(&stages, &key) : 0;
 }
 
-WS_INLINE const struct ws_tree *tree_of(const struct ws_header *header)
+/* A member's packets skip this: its link holds our address. */
+WS_INLINE enum ws_outcome name_stranger(struct ws_work *work, const struct ws_path *path,
+					enum ws_outcome otherwise)
 {
-	struct ws_tree_key key = { .key = header->key, .plan = header->plan, .tree = header->tree };
-
-	return bpf_map_lookup_elem(&trees, &key);
-}
-
-WS_INLINE int is_child(const struct ws_tree *tree, __u32 number, const struct ws_path *path)
-{
-	const struct ws_child *child = ws_child_at(tree->index, number);
-
-	return number < tree->children && child && child->path.ifindex &&
-	       child->path.remote_ip == path->remote_ip && child->path.local_ip == path->local_ip &&
-	       child->path.remote_port == path->remote_port;
-}
-
-/* All that is not a child's ordinary packet. */
-WS_INLINE enum ws_outcome handle_other(struct ws_work *work, const struct ws_tree *tree,
-				       const struct ws_path *path)
-{
-	const struct ws_header *header = &work->packet.header;
-
 	if (!bpf_map_lookup_elem(&addresses, &path->local_ip))
 		return NOT_OURS;
 	if (!work->words)
 		return WS_DROP_MALFORMED;
-	if (header->version != WS_VERSION)
+	if (work->packet.header.version != WS_VERSION)
 		return WS_DROP_VERSION;
-	if (!ws_work_is_intact(work))
-		return WS_DROP_CHECKSUM;
-	if (!tree)
-		return WS_DROP_UNKNOWN_KEY;
-	if (header->kind != WS_HELLO || header->child >= tree->children)
-		return WS_DROP_NOT_MEMBER;
-	return welcome(work, path);
+	return ws_work_is_intact(work) ? otherwise : WS_DROP_CHECKSUM;
 }
 
-WS_INLINE enum ws_outcome handle(struct xdp_md *ctx, const struct ws_frame *frame,
-				 struct ws_work *work, const struct ws_path *path,
-				 __u32 *tree_index)
+WS_INLINE enum ws_outcome handle(struct xdp_md *ctx, const struct ws_stage *stage,
+				 struct ws_work *work, struct ws_path *path)
 {
-	const struct ws_header *header = &work->packet.header;
-	__u64 words = ws_payload_words(bpf_ntohs(frame->udp.len) - sizeof(struct udphdr));
-	const struct ws_tree *tree = 0;
+	if (ws_is_greeting(work->packet.header.kind)) {
+		const __be16 *vlan = bpf_map_lookup_elem(&addresses, &path->local_ip);
 
-	work->words = words;
-	if (words && !bpf_xdp_load_bytes(ctx, sizeof(*frame), &work->packet,
-					 ws_packet_bytes(ws_at_most(words, WS_MAX_WORDS))))
-		tree = tree_of(header);
-	else
-		work->words = 0;
-	if (!tree || header->version != WS_VERSION || header->kind == WS_HELLO ||
-	    !is_child(tree, header->child, path))
-		return handle_other(work, tree, path);
-	*tree_index = tree->index;
-	return ws_slot_step(tree, work);
-}
+		if (!vlan)
+			return NOT_OURS;
+		path->vlan = path->vlan ?: *vlan;
+		ws_frame_read_neighbour(ctx, path);
+	}
 
-WS_INLINE void count_result(const struct ws_work *work, __u32 tree_index)
-{
-	struct ws_tree_counters *totals = bpf_map_lookup_elem(&tree_counters, &tree_index);
+	enum ws_outcome outcome = ws_stage_step(stage, work, path);
 
-	if (!totals)
-		return;
-	totals->chunks++;
-	totals->bytes += (__u64)work->words * WS_WORD_BYTES;
-	totals->wide_chunks += work->went_wide;
+	return outcome == WS_DROP_NOT_MEMBER ? name_stranger(work, path, outcome) : outcome;
 }
 
 SEC("xdp.frags")
 int wiresum_ingress(struct xdp_md *ctx)
 {
-	const struct ws_frame *frame = ws_frame_of(ctx);
-	struct ws_path path;
-	__u32 tree_index = 0;
+	struct ws_frame frame = {};
+	struct ws_path path = {};
 	__u32 zero = 0;
 
-	if (!frame || !ws_frame_has_our_port(frame))
+	if (!ws_frame_read(ctx, &frame, &path))
 		return XDP_PASS;
-	ws_frame_path(frame, ctx->ingress_ifindex, &path);
 
 	struct ws_work *work = bpf_map_lookup_elem(&scratch, &zero);
 	__u64 *by_outcome = bpf_map_lookup_elem(&counters, &zero);
@@ -104,23 +66,23 @@ int wiresum_ingress(struct xdp_md *ctx)
 	if (!work || !by_outcome)
 		return XDP_DROP;
 
-	enum ws_outcome outcome = handle(ctx, frame, work, &path, &tree_index);
-	int verdict = XDP_DROP;
+	const struct ws_stage *stage = load_packet(ctx, frame, work);
+	enum ws_outcome outcome = stage ? handle(ctx, stage, work, &path) :
+					  name_stranger(work, &path, WS_DROP_UNKNOWN_KEY);
 
 	if (outcome == NOT_OURS)
 		return XDP_PASS;
-	if (outcome == WS_REDUCED)
-		count_result(work, tree_index);
-	if (ws_answers_all(outcome))
-		verdict = ws_send_to_all(ctx, work, tree_index);
-	else if (ws_answers_sender(outcome))
-		verdict = ws_send_back(ctx, work, &path);
 	by_outcome[ws_at_most(outcome, WS_OUTCOMES - 1)]++;
-	return verdict;
+	if (!stage || !(ws_answers_all(outcome) || ws_answers_one(outcome)))
+		return XDP_DROP;
+	if (ws_made_sum(outcome))
+		ws_count_sum(bpf_map_lookup_elem(&stage_counters, &stage->index), work);
+	return ws_send(ctx, frame, work, stage->index,
+		       ws_answers_all(outcome) ? WS_ALL_CHILDREN : work->answer_link);
 }
 
 SEC("xdp.frags/devmap")
 int wiresum_egress(struct xdp_md *ctx)
 {
-	return ws_address_copy(ctx, ctx->egress_ifindex);
+	return ws_address_answer(ctx, ctx->egress_ifindex);
 }

@@ -88,8 +88,9 @@ WS_INLINE __u64 ws_negate_if(__u64 x, __u64 mask)
 }
 
 /*
- * The bits of magnitude * 2^scale / divisor, rounded once, to nearest even. The magnitude is below
- * 2^63. If the caller has cut bits off, it fills all 63 and its lowest bit is set.
+ * The bits of magnitude * 2^scale, rounded once, to nearest even. The magnitude is below 2^63. If
+ * the caller has cut bits off, it fills all 63 and its lowest bit is set. A nonzero divisor makes
+ * it a mean, which is finite even if the parts of it were rounded up at the level below.
  */
 WS_INLINE __u64 ws_round(struct ws_format format, __u64 magnitude, __s64 scale, __u64 divisor)
 {
@@ -116,6 +117,7 @@ WS_INLINE __u64 ws_round(struct ws_format format, __u64 magnitude, __s64 scale, 
 	magnitude += (1ULL << (spare_bits - 1)) - 1 + (magnitude >> spare_bits & 1);
 
 	__u64 bits = ((__u64)exponent << format.fraction_bits) + (magnitude >> spare_bits);
+	__u64 ceiling = ws_infinity(format) - (divisor != 0);
 
-	return WS_RARELY(bits > ws_infinity(format)) ? ws_infinity(format) : bits;
+	return WS_RARELY(bits > ceiling) ? ceiling : bits;
 }

@@ -1,4 +1,5 @@
-/* Where slots and rows live: array maps for the BPF program, plain memory for everyone else. */
+/* Where slots, rows and links live: array maps for the BPF program, plain memory for everyone else.
+ */
 #pragma once
 
 #include "bpf/work.h"
@@ -7,7 +8,10 @@
 #include "bpf/maps.h"
 #define WS_POOL_ENTRY(pool, array, type, index)                                                    \
 	((void)(pool), bpf_map_lookup_elem(&(array), &(index)))
+#define ws_draw_ticket() ((__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32())
 #else
+#include "user/base/base.h"
+#define ws_draw_ticket ws_random_u64
 #define WS_POOL_ENTRY(pool, array, type, index) ((type *)(pool)->array + (index))
 #endif
 
@@ -26,41 +30,55 @@ WS_INLINE struct ws_row *ws_row_at(const struct ws_pool *pool, __u32 index)
 	return WS_POOL_ENTRY(pool, rows, struct ws_row, index);
 }
 
-WS_INLINE __u32 ws_slot_index(const struct ws_tree *tree, __u32 chunk)
+WS_INLINE struct ws_link *ws_link_at(const struct ws_pool *pool, __u32 stage_index, __u32 link)
 {
-	return tree->first_slot + (chunk & (tree->slots - 1));
+	__u32 index = stage_index * WS_LINKS_PER_STAGE + link;
+
+	return WS_POOL_ENTRY(pool, links, struct ws_link, index);
 }
 
-WS_INLINE __u32 ws_first_row(const struct ws_tree *tree, __u32 chunk)
+WS_INLINE __u32 ws_slot_index(const struct ws_stage *stage, __u32 chunk)
 {
-	return tree->first_row + (chunk & (tree->slots - 1)) * (tree->children + 1);
+	return stage->first_slot + (chunk & (stage->slots - 1));
+}
+
+WS_INLINE __u32 ws_first_row(const struct ws_stage *stage, __u32 chunk)
+{
+	return stage->first_row + (chunk & (stage->slots - 1)) * (stage->children + 1);
 }
 
 #ifndef __bpf__
 
 #include <stdlib.h>
 
-/* Readies a tree's slots for chunks from first_chunk on. No packet may be using them. */
-static inline void ws_pool_prepare(const struct ws_pool *pool, const struct ws_tree *tree,
+/* Readies a stage's slots for chunks from first_chunk on. No packet may be using them. */
+static inline void ws_pool_prepare(const struct ws_pool *pool, const struct ws_stage *stage,
 				   __u32 first_chunk)
 {
-	for (__u32 i = 0; i < tree->slots; i++) {
-		__u32 previous = first_chunk + i - tree->slots;
+	for (__u32 i = 0; i < stage->slots; i++) {
+		__u32 previous = first_chunk + i - stage->slots;
 
-		*ws_slot_at(pool, ws_slot_index(tree, previous)) =
-			(struct ws_slot){ .finished_chunk = previous };
-		for (__u32 row = 0; row < tree->children; row++)
-			ws_claim_at(pool, ws_first_row(tree, previous) + row)->chunk = previous;
+		*ws_slot_at(pool, ws_slot_index(stage, previous)) =
+			(struct ws_slot){ .finished_chunk = previous, .forwarded_chunk = previous };
+		for (__u32 row = 0; row <= stage->children; row++)
+			ws_claim_at(pool, ws_first_row(stage, previous) + row)->chunk = previous;
 	}
+	for (__u32 link = 0; link < WS_LINKS_PER_STAGE; link++)
+		*ws_link_at(pool, stage->index, link) = (struct ws_link){};
 }
 
-/* A pool in plain memory. Returns whether there was enough; free it either way. */
-static inline int ws_pool_allocate(struct ws_pool *pool, __u32 slots, __u32 rows)
+/* Plain memory for one stage. Returns whether there was enough; free it either way. */
+static inline int ws_pool_allocate(struct ws_pool *pool, const struct ws_stage *stage)
 {
-	*pool = (struct ws_pool){ .slots = calloc(slots, sizeof(struct ws_slot)),
-				  .claims = calloc(rows, sizeof(struct ws_claim)),
-				  .rows = calloc(rows, sizeof(struct ws_row)) };
-	return pool->slots && pool->claims && pool->rows;
+	size_t rows = stage->first_row + ws_stage_rows(stage);
+
+	*pool = (struct ws_pool){
+		.slots = calloc(stage->first_slot + stage->slots, sizeof(struct ws_slot)),
+		.claims = calloc(rows, sizeof(struct ws_claim)),
+		.rows = calloc(rows, sizeof(struct ws_row)),
+		.links = calloc(stage->index + 1, WS_LINKS_PER_STAGE * sizeof(struct ws_link)),
+	};
+	return pool->slots && pool->claims && pool->rows && pool->links;
 }
 
 static inline void ws_pool_free(struct ws_pool *pool)
@@ -68,6 +86,7 @@ static inline void ws_pool_free(struct ws_pool *pool)
 	free(pool->slots);
 	free(pool->claims);
 	free(pool->rows);
+	free(pool->links);
 }
 
 #endif

@@ -22,6 +22,15 @@
 typedef __u16 ws_loose_u16;
 typedef __u32 ws_loose_u32;
 
+/* Each branch in a loop multiplies the verifier's work. Both numbers are below 2^63. */
+WS_INLINE __u64 ws_least(__u64 a, __u64 b)
+{
+	__s64 excess = (__s64)(b - a);
+
+	WS_OPAQUE(excess);
+	return a + (excess & excess >> 63);
+}
+
 #define WS_TABLE_BITS 11
 
 /* The upper half is never read, but the verifier cannot know that. */
@@ -62,6 +71,11 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 /* A rank's tensor can sit at any address. */
 typedef __u16 __attribute__((aligned(1))) ws_loose_u16;
 typedef __u32 __attribute__((aligned(1))) ws_loose_u32;
+
+WS_INLINE __u32 ws_least(__u32 a, __u32 b)
+{
+	return a < b ? a : b;
+}
 
 WS_INLINE __u64 ws_align_left(__u64 *x)
 {

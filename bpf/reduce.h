@@ -176,3 +176,22 @@ WS_BLOCK ws_reduce(struct ws_work *work)
 		ws_restore_negative_zeros(work);
 	return 0;
 }
+
+WS_INLINE void ws_survey(struct ws_format format, struct ws_work *work)
+{
+	work->extent = WS_EMPTY_EXTENT;
+	WS_FOR(i, work->words, WS_MAX_WORDS, 1)
+		ws_extent_add(format, &work->extent, &work->packet.payload[i], ws_per_word(format));
+	work->packet.header.range = ws_extent_range(format, &work->extent);
+}
+
+/* Gives a partial sum the range that any contribution states. */
+WS_BLOCK ws_state_range(struct ws_work *work)
+{
+	if (!work)
+		return 0;
+	work->packet.header.range = WS_NO_RANGE;
+	if (ws_has_range(work->packet.header.call))
+		WS_FOR_SHORT_FORMAT(work, ws_survey, work);
+	return 0;
+}

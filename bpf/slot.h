@@ -1,19 +1,28 @@
 /*
- * The slot machine: what a child's packet does to its slot, and what the answer is.
+ * The slot machine: what a packet does to its slot, and what the answer is.
  *
- * It takes no lock. A child owns its row for chunk q by swapping the row's claim from q - slots
+ * It takes no lock. A sender owns its row for chunk q by swapping the row's claim from q - slots
  * to q, which only one copy of one packet can ever do. Whoever sets the last bit of `arrived`
- * reduces. A child sends q + slots only once it has the result of q, so the stored result is
- * overwritten only when nobody needs it.
+ * reduces. A rank sends q + slots only once it has the result of q, so the stored result is
+ * overwritten only when nobody needs it. Below a root, the last row holds the partial sum until
+ * the parent's result takes its place.
  */
 #pragma once
 
 #include "bpf/reduce.h"
 #include "maps/counters.h"
 
-WS_INLINE __u64 ws_everyone(const struct ws_tree *tree)
+/* The slot of the chunk in hand. */
+struct ws_seat {
+	struct ws_slot *slot;
+	struct ws_row *stored;
+	__u32 chunk;
+	__u32 previous; /* the slot's chunk one lap earlier */
+};
+
+WS_INLINE __u64 ws_everyone(const struct ws_stage *stage)
 {
-	return ~0ULL >> (64 - tree->children);
+	return ~0ULL >> (64 - stage->children);
 }
 
 WS_INLINE __u64 ws_call_word(const struct ws_header *header)
@@ -21,7 +30,13 @@ WS_INLINE __u64 ws_call_word(const struct ws_header *header)
 	return *(const __u64 *)&header->call;
 }
 
-/* Turns the work packet's header into that of the result, one row at a time. */
+/* Swapping a number for itself changes nothing, and orders later reads after its publication. */
+WS_INLINE int ws_is_published(__u32 *number, __u32 chunk)
+{
+	return __sync_val_compare_and_swap(number, chunk, chunk) == chunk;
+}
+
+/* Returns whether the row is of the same call as the packet in hand. */
 WS_INLINE int ws_merge_header(struct ws_work *work, const struct ws_row *row)
 {
 	if (!row)
@@ -30,7 +45,6 @@ WS_INLINE int ws_merge_header(struct ws_work *work, const struct ws_row *row)
 	const struct ws_header *theirs = &row->packet.header;
 	struct ws_range *range = &work->range;
 
-	work->packet.header.next_plan_ready &= theirs->next_plan_ready;
 	range->negative_zero &= theirs->range.negative_zero;
 	if (theirs->range.lowest < range->lowest)
 		range->lowest = theirs->range.lowest;
@@ -40,136 +54,183 @@ WS_INLINE int ws_merge_header(struct ws_work *work, const struct ws_row *row)
 	       ws_call_word(theirs) == ws_call_word(&work->packet.header);
 }
 
-/* Names the first child whose call is not child 0's. */
-WS_BLOCK ws_describe_mismatch(struct ws_work *work)
+/* Returns whether the calls agree, and if so leaves their sum in the packet. */
+WS_BLOCK ws_sum_rows(struct ws_work *work)
 {
 	if (!work)
 		return 0;
-
-	struct ws_packet *packet = &work->packet;
-	const struct ws_packet *first = ws_child_packet(work, 0);
-
-	if (!first)
-		return 0;
-	WS_EACH_WORD(i, WS_MAX_WORDS)
-		packet->payload[i] = 0;
-	packet->header.kind = WS_MISMATCH;
-	packet->header.call = first->header.call;
-	WS_EACH_CHILD(child, work) {
-		const struct ws_packet *other = ws_child_packet(work, child);
-
-		if (other && ws_call_word(&other->header) != ws_call_word(&first->header)) {
-			packet->header.child = other->header.child;
-			packet->payload[0] = ws_call_word(&other->header);
-			break;
-		}
-	}
-	return 0;
-}
-
-WS_BLOCK ws_make_result(struct ws_work *work)
-{
-	if (!work)
-		return WS_DROP_INTERNAL;
 	work->went_wide = 0;
-	work->range = (struct ws_range){ .lowest = 255, .negative_zero = 1 };
+	work->range = WS_NO_RANGE;
 	WS_EACH_CHILD(child, work) {
-		if (!ws_merge_header(work, ws_row_at(&work->pool, work->first_row + child))) {
-			ws_describe_mismatch(work);
-			return WS_MISMATCHED;
-		}
+		if (!ws_merge_header(work, ws_row_at(&work->pool, work->first_row + child)))
+			return 0;
 	}
 	if (work->range.lowest > work->range.highest) /* nothing but zeros */
 		work->range.lowest = work->range.highest = 1;
 	ws_reduce(work);
-	work->packet.header.kind = WS_RESULT;
-	work->packet.header.child = 0;
-	work->packet.header.range = (struct ws_range){};
-	return WS_REDUCED;
+	return 1;
 }
 
-WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_tree *tree, struct ws_work *work,
-					     struct ws_slot *slot, struct ws_row *stored)
+/* Copies the packet into a row that no other copy of it has taken. Returns WS_STORED or a drop. */
+WS_INLINE enum ws_outcome ws_fill_row(struct ws_work *work, const struct ws_seat *seat, __u32 index)
 {
-	const struct ws_header *header = &work->packet.header;
-	struct ws_row *row = ws_row_at(&work->pool, work->first_row + header->child);
-	struct ws_claim *claim = ws_claim_at(&work->pool, work->first_row + header->child);
-	__u32 previous = header->chunk - tree->slots;
-	__u64 bit = 1ULL << header->child;
+	struct ws_row *row = ws_row_at(&work->pool, work->first_row + index);
+	struct ws_claim *claim = ws_claim_at(&work->pool, work->first_row + index);
 
 	if (!row || !claim)
 		return WS_DROP_INTERNAL;
-	if (__sync_val_compare_and_swap(&claim->chunk, previous, header->chunk) != previous)
+	if (__sync_val_compare_and_swap(&claim->chunk, seat->previous, seat->chunk) !=
+	    seat->previous)
 		return ws_work_is_intact(work) ? WS_DROP_DUPLICATE : WS_DROP_CHECKSUM;
 	row->words = work->words;
-	if (!ws_work_copy_checked(work, &row->packet)) {
-		/* The true packet may have been turned away meanwhile, which is one more loss. */
-		__sync_val_compare_and_swap(&claim->chunk, header->chunk, previous);
-		return WS_DROP_CHECKSUM;
-	}
-	if ((__sync_fetch_and_or(&slot->arrived, bit) | bit) != ws_everyone(tree))
+	if (ws_work_copy_checked(work, &row->packet))
 		return WS_STORED;
+	/* The true packet may have been turned away meanwhile, which is one more loss. */
+	__sync_val_compare_and_swap(&claim->chunk, seat->chunk, seat->previous);
+	return WS_DROP_CHECKSUM;
+}
 
-	work->children = tree->children;
+WS_INLINE void ws_turn_up(const struct ws_stage *stage, struct ws_work *work)
+{
+	work->packet.header.level++;
+	work->packet.header.child = stage->place;
+	work->answer_link = WS_PARENT;
+}
+
+WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_stage *stage, struct ws_work *work,
+					     const struct ws_seat *seat)
+{
+	struct ws_header *header = &work->packet.header;
+	struct ws_slot *slot = seat->slot;
+	__u64 bit = 1ULL << header->child % WS_MAX_CHILDREN;
+	enum ws_outcome outcome = ws_fill_row(work, seat, header->child);
+
+	if (outcome != WS_STORED ||
+	    (__sync_fetch_and_or(&slot->arrived, bit) | bit) != ws_everyone(stage))
+		return outcome;
+	work->children = stage->children;
 	work->last_child = header->child;
-	work->divisor = header->call.op == WS_AVG ? tree->divisor : 1;
-
-	enum ws_outcome outcome = ws_make_result(work);
-
-	stored->words = work->words;
-	ws_copy_packet(&stored->packet, &work->packet,
-		       outcome == WS_REDUCED ? work->words : WS_MAX_WORDS);
+	work->divisor = header->call.op == WS_AVG ? stage->divisor : 0;
+	header->child = 0;
+	if (!ws_sum_rows(work)) {
+		header->kind = WS_MISMATCH;
+		outcome = WS_MISMATCHED;
+	} else if (stage->has_parent) {
+		ws_state_range(work);
+		ws_turn_up(stage, work);
+		outcome = WS_FORWARDED;
+	} else {
+		header->kind = WS_RESULT;
+		outcome = WS_REDUCED;
+	}
+	seat->stored->words = work->words;
+	ws_copy_packet(&seat->stored->packet, &work->packet, work->words);
 	slot->arrived = 0;
-	__sync_val_compare_and_swap(&slot->finished_chunk, previous, header->chunk);
+	__sync_lock_test_and_set(outcome == WS_FORWARDED ? &slot->forwarded_chunk :
+							   &slot->finished_chunk,
+				 seat->chunk);
 	return outcome;
 }
 
-WS_INLINE enum ws_outcome ws_slot_repeat(struct ws_work *work, struct ws_slot *slot,
-					 const struct ws_row *stored)
-{
-	__u32 chunk = work->packet.header.chunk;
-
-	/* The swap changes nothing; it orders the reads below after the result's publication. */
-	if (__sync_val_compare_and_swap(&slot->finished_chunk, chunk, chunk) != chunk)
-		return WS_DROP_STALE;
-	if (stored->packet.header.kind != WS_MISMATCH && stored->words != work->words)
-		return WS_DROP_MALFORMED;
-	ws_copy_packet(&work->packet, &stored->packet, work->words);
-	/*
-	 * The next lap may have overwritten the row meanwhile, but only if every child already has
-	 * this result. Under this number the torn copy is ignored.
-	 */
-	work->packet.header.chunk = chunk;
-	return WS_REPEATED;
-}
-
-/* Checks and takes a packet from a child of `tree`. An answer, if due, replaces it unsealed. */
-WS_INLINE enum ws_outcome ws_slot_step(const struct ws_tree *tree, struct ws_work *work)
+/*
+ * Answers a repeat from the last row. That may be overwritten meanwhile, but only once nobody
+ * needs what it held, and so under this chunk's number the torn copy is ignored.
+ */
+WS_INLINE enum ws_outcome ws_slot_repeat(const struct ws_stage *stage, struct ws_work *work,
+					 const struct ws_seat *seat, int finished)
 {
 	struct ws_header *header = &work->packet.header;
-	struct ws_slot *slot = ws_slot_at(&work->pool, ws_slot_index(tree, header->chunk));
+	__u8 level = header->level;
 
-	work->first_row = ws_first_row(tree, header->chunk);
+	if (!ws_is_published(finished ? &seat->slot->finished_chunk : &seat->slot->forwarded_chunk,
+			     seat->chunk))
+		return WS_DROP_STALE;
+	if (finished && seat->stored->packet.header.kind == WS_MISMATCH) {
+		header->kind = WS_MISMATCH;
+		return WS_REPEATED;
+	}
+	if (seat->stored->words != work->words)
+		return WS_DROP_STALE;
+	ws_copy_packet(&work->packet, &seat->stored->packet, work->words);
+	header->chunk = seat->chunk;
+	header->level = level;
+	header->kind = finished ? WS_RESULT : WS_CONTRIBUTION;
+	if (finished)
+		return WS_REPEATED;
+	ws_turn_up(stage, work);
+	return WS_RESENT;
+}
 
-	struct ws_row *stored = ws_row_at(&work->pool, work->first_row + tree->children);
-
-	if (!slot || !stored)
-		return WS_DROP_INTERNAL;
-
-	__u64 arrived = WS_READ(slot->arrived);
-	__s32 ahead = (__s32)(header->chunk - WS_READ(slot->finished_chunk));
+WS_INLINE enum ws_outcome ws_slot_from_child(const struct ws_stage *stage, struct ws_work *work,
+					     const struct ws_seat *seat)
+{
+	struct ws_header *header = &work->packet.header;
+	__u64 arrived = WS_READ(seat->slot->arrived);
+	__s32 ahead = (__s32)(seat->chunk - WS_READ(seat->slot->finished_chunk));
+	int is_open = ahead == (__s32)stage->slots;
+	int is_up = stage->has_parent && WS_READ(seat->slot->forwarded_chunk) == seat->chunk;
 	int can_sum = header->kind == WS_CONTRIBUTION && header->call.encoding < WS_ENCODINGS &&
 		      ws_op_fits_type(header->call.op, header->call.type);
 
-	if (can_sum && ahead == (__s32)tree->slots)
-		return ws_slot_contribute(tree, work, slot, stored);
+	if (can_sum && is_open && !is_up)
+		return ws_slot_contribute(stage, work, seat);
 	if (!ws_work_is_intact(work))
 		return WS_DROP_CHECKSUM;
-	if (ahead && ahead != (__s32)tree->slots)
+	if (ahead && !is_open)
 		return ahead < 0 ? WS_DROP_STALE : WS_DROP_EARLY;
 	if (header->kind != WS_QUERY)
-		return can_sum ? ws_slot_repeat(work, slot, stored) : WS_DROP_UNSUPPORTED;
+		return can_sum ? ws_slot_repeat(stage, work, seat, !ahead) : WS_DROP_UNSUPPORTED;
+	if (is_open && is_up) {
+		header->query.trail = header->query.trail << 8 | header->child;
+		ws_turn_up(stage, work);
+		return WS_ASKED_UP;
+	}
 	header->kind = WS_STATUS;
-	work->packet.payload[0] = ahead ? ws_everyone(tree) & ~arrived : 0;
+	work->packet.payload[0] = is_open ? ws_everyone(stage) & ~arrived : 0;
 	return WS_QUERIED;
+}
+
+WS_INLINE enum ws_outcome ws_slot_from_parent(const struct ws_stage *stage, struct ws_work *work,
+					      const struct ws_seat *seat)
+{
+	struct ws_header *header = &work->packet.header;
+	struct ws_claim *claim = ws_claim_at(&work->pool, work->first_row + stage->children);
+
+	/* A damaged packet must not reach the row: the partial sum may yet be needed. */
+	if (!ws_work_is_intact(work))
+		return WS_DROP_CHECKSUM;
+	header->level--;
+	if (header->kind == WS_STATUS) {
+		work->answer_link = header->child = header->query.trail % WS_MAX_CHILDREN;
+		header->query.trail >>= 8;
+		work->packet.payload[0] = ws_status_wants(work->packet.payload[0], stage->place) ?
+						  0 :
+						  ~(1ULL << header->child);
+		return WS_QUERIED;
+	}
+	if (!claim || header->kind > WS_MISMATCH)
+		return WS_DROP_UNSUPPORTED;
+	if (WS_READ(seat->slot->forwarded_chunk) != seat->chunk)
+		return WS_DROP_STALE;
+	if (__sync_val_compare_and_swap(&claim->chunk, seat->previous, seat->chunk) !=
+	    seat->previous)
+		return WS_DROP_DUPLICATE;
+	seat->stored->words = work->words;
+	ws_copy_packet(&seat->stored->packet, &work->packet, work->words);
+	__sync_lock_test_and_set(&seat->slot->finished_chunk, seat->chunk);
+	return WS_RELAYED;
+}
+
+WS_INLINE enum ws_outcome ws_slot_step(const struct ws_stage *stage, struct ws_work *work)
+{
+	const struct ws_header *header = &work->packet.header;
+	struct ws_seat seat = { .chunk = header->chunk, .previous = header->chunk - stage->slots };
+
+	work->first_row = ws_first_row(stage, seat.chunk);
+	seat.slot = ws_slot_at(&work->pool, ws_slot_index(stage, seat.chunk));
+	seat.stored = ws_row_at(&work->pool, work->first_row + stage->children);
+	if (!seat.slot || !seat.stored)
+		return WS_DROP_INTERNAL;
+	return ws_goes_down(header->kind) ? ws_slot_from_parent(stage, work, &seat) :
+					    ws_slot_from_child(stage, work, &seat);
 }

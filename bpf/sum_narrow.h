@@ -109,8 +109,8 @@ WS_INLINE void ws_narrow_round_by(struct ws_format format, struct ws_work *work,
 WS_INLINE void ws_narrow_round(struct ws_format format, struct ws_work *work, __u64 first)
 {
 	first = ws_at_most(first, WS_MAX_WORDS * ws_per_word(format) - WS_STRIDE);
-	if (work->divisor > 1)
+	if (work->divisor)
 		ws_narrow_round_by(format, work, first, work->divisor);
 	else
-		ws_narrow_round_by(format, work, first, 1); /* code without the test */
+		ws_narrow_round_by(format, work, first, 0); /* code without the tests */
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/checksum.h"
 #include "bpf/float.h"
+#include "bpf/range.h"
 #include "maps/state.h"
 
 #define WS_MAX_ELEMENTS (WS_MAX_WORDS * 4) /* of a floating-point type */
@@ -47,6 +48,7 @@ struct ws_pool {
 	void *slots; /* typed pointers here would make clang drop those types from the maps' BTF */
 	void *claims;
 	void *rows;
+	void *links;
 };
 
 struct ws_work {
@@ -55,16 +57,18 @@ struct ws_work {
 	__u32 words;
 	__u32 children;
 	__u32 last_child;
-	__u32 divisor;
+	__u32 divisor;	 /* 0 for a plain sum */
 	__u32 first_row; /* of the slot in hand */
 	__u32 tile_start;
 	__u32 tile_count;
 	__u32 went_wide;
-	__u64 plain_sum; /* see ws_checksum() */
+	__u32 answer_link; /* for an answer that goes to one */
+	__u64 plain_sum;   /* see ws_checksum() */
 	struct ws_range range;
 	union {
 		struct ws_narrow narrow;
 		struct ws_wide wide;
+		struct ws_extent extent;
 		struct {
 			struct ws_lanes lanes;
 			__u64 signs[WS_MAX_WORDS];

@@ -1,4 +1,5 @@
 /* The programs' life: load, attach, detach. */
+#include <arpa/inet.h>
 #include <bpf/bpf.h>
 #include <linux/if_link.h>
 #include <net/if.h>
@@ -23,6 +24,12 @@ static void *map_array(const struct bpf_map *array)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+static void unmap_array(void *memory, const struct bpf_map *array)
+{
+	if (memory)
+		munmap(memory, bytes_of(array));
+}
+
 static int load(struct ws_loader *loader)
 {
 	if (geteuid() != 0)
@@ -37,8 +44,10 @@ static int load(struct ws_loader *loader)
 		return ws_fail_errno("cannot load the XDP programs, which need root and Linux 6.1");
 	loader->pool = (struct ws_pool){ .slots = map_array(loader->skeleton->maps.slots),
 					 .claims = map_array(loader->skeleton->maps.claims),
-					 .rows = map_array(loader->skeleton->maps.rows) };
-	if (!loader->pool.slots || !loader->pool.claims || !loader->pool.rows)
+					 .rows = map_array(loader->skeleton->maps.rows),
+					 .links = map_array(loader->skeleton->maps.links) };
+	if (!loader->pool.slots || !loader->pool.claims || !loader->pool.rows ||
+	    !loader->pool.links)
 		return ws_fail_errno("cannot map the slots");
 	return 0;
 }
@@ -58,18 +67,18 @@ int ws_loader_open(struct ws_loader *loader, uint32_t slots, uint32_t rows)
 void ws_loader_close(struct ws_loader *loader)
 {
 	/* Detach first: older kernels crash if a device map is freed during a broadcast. */
-	while (loader->link_count)
-		close(loader->links[--loader->link_count]);
-	for (int i = 0; i < WS_MAX_TREES; i++) {
+	while (loader->attachment_count)
+		close(loader->attachments[--loader->attachment_count]);
+	for (int i = 0; i < WS_MAX_STAGES; i++) {
 		if (loader->fanouts[i] >= 0)
 			close(loader->fanouts[i]);
 	}
-	if (loader->pool.slots)
-		munmap(loader->pool.slots, bytes_of(loader->skeleton->maps.slots));
-	if (loader->pool.claims)
-		munmap(loader->pool.claims, bytes_of(loader->skeleton->maps.claims));
-	if (loader->pool.rows)
-		munmap(loader->pool.rows, bytes_of(loader->skeleton->maps.rows));
+	if (loader->skeleton) {
+		unmap_array(loader->pool.slots, loader->skeleton->maps.slots);
+		unmap_array(loader->pool.claims, loader->skeleton->maps.claims);
+		unmap_array(loader->pool.rows, loader->skeleton->maps.rows);
+		unmap_array(loader->pool.links, loader->skeleton->maps.links);
+	}
 	aggregator_bpf__destroy(loader->skeleton);
 }
 
@@ -99,7 +108,7 @@ int ws_loader_attach(struct ws_loader *loader, const char *interface)
 
 	if (!ifindex)
 		return ws_fail(ENODEV, "there is no interface '%s'", interface);
-	if (loader->link_count == WS_MAX_PORTS)
+	if (loader->attachment_count == WS_MAX_PORTS)
 		return ws_fail(E2BIG, "an agent serves at most %d interfaces", WS_MAX_PORTS);
 
 	int link = bpf_link_create(bpf_program__fd(loader->skeleton->progs.wiresum_ingress),
@@ -111,16 +120,21 @@ int ws_loader_attach(struct ws_loader *loader, const char *interface)
 		return ws_fail(EOPNOTSUPP, "%s has no native XDP", interface);
 	if (link < 0)
 		return ws_fail_errno("cannot attach to %s", interface);
-	loader->links[loader->link_count++] = link;
+	loader->attachments[loader->attachment_count++] = link;
 	return ws_loader_add_port(loader, ifindex);
 }
 
-int ws_loader_add_address(struct ws_loader *loader, __be32 address)
+int ws_loader_add_address(struct ws_loader *loader, const struct ws_ip *address, uint16_t vlan)
 {
-	uint8_t present = 1;
+	__be16 tag = htons(vlan);
 
-	if (bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.addresses), &address, &present,
+	if (bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.addresses), address, &tag,
 				BPF_ANY))
 		return ws_fail_errno("cannot add an address to the aggregator");
 	return 0;
+}
+
+void ws_loader_remove_address(struct ws_loader *loader, const struct ws_ip *address)
+{
+	bpf_map_delete_elem(bpf_map__fd(loader->skeleton->maps.addresses), address);
 }

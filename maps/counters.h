@@ -5,10 +5,15 @@
 
 #define WS_SERVED(X)                                                                               \
 	X(STORED, stored)	  /* a contribution that waits for others */                       \
-	X(REDUCED, reduced)	  /* the last contribution: the result went to all */              \
+	X(JOINED, joined)	  /* the parent's welcome */                                       \
+	X(REDUCED, reduced)	  /* the last contribution at a root */                            \
 	X(MISMATCHED, mismatched) /* the last contribution: the calls differ */                    \
+	X(RELAYED, relayed)	  /* the parent's result */                                        \
+	X(FORWARDED, forwarded)	  /* the last contribution below a root */                         \
+	X(RESENT, resent)	  /* a repeat, which sends the partial sum up again */             \
+	X(ASKED_UP, asked_up)	  /* a query that only the parent can answer */                    \
 	X(REPEATED, repeated)	  /* a repeat, answered with the stored result */                  \
-	X(QUERIED, queried)                                                                        \
+	X(QUERIED, queried)	  /* a query, or the parent's answer to one */                     \
 	X(WELCOMED, welcomed)
 
 #define WS_DROPS(X)                                                                                \
@@ -28,14 +33,25 @@
 
 enum ws_outcome { WS_SERVED(WS_AS_ENUM) WS_DROPS(WS_AS_ENUM) WS_OUTCOMES };
 
+/* Who gets the answer follows from the outcome's place in the list. */
 static inline int ws_answers_all(enum ws_outcome outcome)
 {
-	return outcome == WS_REDUCED || outcome == WS_MISMATCHED;
+	return outcome >= WS_REDUCED && outcome <= WS_RELAYED;
 }
 
-static inline int ws_answers_sender(enum ws_outcome outcome)
+static inline int ws_answers_parent(enum ws_outcome outcome)
 {
-	return outcome == WS_REPEATED || outcome == WS_QUERIED || outcome == WS_WELCOMED;
+	return outcome >= WS_FORWARDED && outcome <= WS_ASKED_UP;
+}
+
+static inline int ws_answers_one(enum ws_outcome outcome)
+{
+	return outcome >= WS_FORWARDED && outcome <= WS_WELCOMED;
+}
+
+static inline int ws_made_sum(enum ws_outcome outcome)
+{
+	return outcome == WS_REDUCED || outcome == WS_FORWARDED;
 }
 
 /* Named fields for bpftool; the programs index it by outcome. */
@@ -50,8 +66,8 @@ struct ws_counters {
 
 _Static_assert(sizeof(struct ws_counters) == WS_OUTCOMES * sizeof(__u64), "one for each outcome");
 
-struct ws_tree_counters {
+struct ws_stage_counters {
 	__u64 chunks;
-	__u64 bytes;	   /* of results, each counted once */
+	__u64 bytes;	   /* of sums, each counted once */
 	__u64 wide_chunks; /* floating-point sums that needed the general path */
 };

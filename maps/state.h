@@ -1,39 +1,48 @@
-/* Keys and values of the aggregator's maps. The agent writes trees and children; packets, the rest.
- */
+/* Keys and values of the aggregator's maps. The agent writes stages; packets, most of the rest. */
 #pragma once
 
+#include "maps/address.h"
 #include "maps/wire.h"
 
-#define WS_MAX_TREES 256
+#define WS_MAX_STAGES 256
 #define WS_MAX_PORTS 256
 #define WS_JOB_NAME_BYTES 48
 
-struct ws_tree_key {
+struct ws_stage_key {
 	__u64 key;
-	__u32 plan;
 	__u32 tree;
+	__u32 level;
 };
 
-/* One job's lease: `slots` slots, each with a row for every child and one for the result. */
-struct ws_tree {
+/* The stage that a packet is for. */
+static inline struct ws_stage_key ws_stage_key_of(const struct ws_header *header)
+{
+	return (struct ws_stage_key){ header->key, header->tree,
+				      header->level - ws_goes_down(header->kind) };
+}
+
+/* One node of a tree. Each of its slots has a row for every child, and one for the sum. */
+struct ws_stage {
 	char job[WS_JOB_NAME_BYTES];
-	__u32 index; /* into the maps that have an entry for each tree */
+	__u32 index; /* into the maps that have an entry for each stage */
 	__u32 children;
-	__u32 divisor; /* of an AVG */
-	__u32 slots;   /* the window: a power of two, so that chunk numbers may wrap */
+	__u32 divisor; /* of an AVG: the job's ranks at level 1, and 1 above */
+	__u32 slots;   /* a power of two, so that chunk numbers may wrap */
 	__u32 first_slot;
 	__u32 first_row;
+	__u32 has_parent;
+	__u32 place; /* among its parent's children */
 };
 
-static inline __u32 ws_tree_rows(const struct ws_tree *tree)
+static inline __u32 ws_stage_rows(const struct ws_stage *stage)
 {
-	return tree->slots * (tree->children + 1);
+	return stage->slots * (stage->children + 1);
 }
 
 struct ws_slot {
-	__u64 arrived;	      /* children whose rows hold the chunk that is being gathered */
-	__u32 finished_chunk; /* whose result is stored */
-	__u32 unused;
+	__u64 arrived;	       /* children whose rows hold the chunk that is being gathered */
+	__u32 finished_chunk;  /* whose result is stored */
+	__u32 forwarded_chunk; /* whose partial sum has gone up */
 };
 
 /* One for each row, but apart from it, so that a slot's claims share a cache line. */
@@ -47,41 +56,34 @@ struct ws_row {
 	struct ws_packet packet;
 };
 
-/* The way back to a sender, as its own packet showed it. Addresses are in network order. */
-struct ws_path {
-	__u32 ifindex;
-	__u8 local_mac[6];
-	__u8 remote_mac[6];
-	__be32 local_ip;
-	__be32 remote_ip;
-	__be16 remote_port;
-	__u16 unused;
+enum ws_link_state {
+	WS_LINK_SILENT,
+	WS_LINK_OFFERED, /* a ticket has gone to the child's address */
+	WS_LINK_PROVEN,	 /* and has come back from there */
+	WS_LINK_READY,	 /* as have all the tickets of this stage and of those above it */
 };
 
-/* What a ticket stands for. */
-struct ws_greeting {
-	__u64 key;
-	__u32 child;
+/* Between a stage and one of its children, or its parent. */
+struct ws_link {
 	struct ws_path path;
+	__u64 ticket;
+	enum ws_link_state state;
+	__u16 words;	    /* of the longest welcome that has come */
+	__u16 next_on_port; /* the children behind one interface form a ring */
 };
 
-struct ws_child {
-	struct ws_path path;
-	__u32 next_on_port; /* the children behind one interface form a ring */
+#define WS_PARENT WS_MAX_CHILDREN /* the link after the children's */
+#define WS_LINKS_PER_STAGE (WS_MAX_CHILDREN + 1)
+
+/* For each interface of a stage, the child that gets the next copy. Probed from ifindex on. */
+struct ws_cursors {
+	struct ws_cursor {
+		__u32 ifindex;
+		__u32 child;
+	} ports[WS_MAX_CHILDREN];
 };
 
-static inline __u32 ws_child_index(__u32 tree_index, __u32 child)
-{
-	return tree_index * WS_MAX_CHILDREN + child;
-}
-
-struct ws_cursor_key {
-	__u32 tree_index;
-	__u32 ifindex;
-};
-
-_Static_assert(sizeof(struct ws_tree_key) == 16, "hash keys have no padding");
+_Static_assert(sizeof(struct ws_stage_key) == 16, "hash keys have no padding");
 _Static_assert(sizeof(struct ws_slot) == 16 && sizeof(struct ws_claim) == 8 &&
-		       sizeof(struct ws_row) % 8 == 0,
+		       sizeof(struct ws_row) % 8 == 0 && sizeof(struct ws_link) == 80,
 	       "mapped arrays have the stride of their values");
-_Static_assert(sizeof(struct ws_greeting) == 40 && sizeof(struct ws_child) == 32, "map layout");

@@ -17,16 +17,37 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wir
 /* Just under the wrap, so that every job crosses it early. */
 #define WS_FIRST_CHUNK 0xffffff80U
 
-/* No answer is longer than the packet that asked for it. */
+/*
+ * A tree's stages are numbered by level, from 1 next to the ranks. A packet, going up or down,
+ * carries the level of the stage above it. No answer is longer than the packet that asked for it.
+ */
+#define WS_MAX_LEVELS 4
+
 enum ws_kind {
-	WS_HELLO = 1,	 /* asks for a ticket that proves the sender's address */
-	WS_WELCOME,	 /* word 0: the ticket */
+	WS_HELLO = 1,	 /* word 0: the last ticket that the sender got */
 	WS_CONTRIBUTION, /* one child's chunk */
+	WS_QUERY,	 /* asks who is missing from a chunk */
+	WS_WELCOME,	 /* word 0: a ticket, to be sent back as proof of the child's address */
 	WS_RESULT,	 /* the reduced chunk */
-	WS_MISMATCH,	 /* in place of a result: child 0's call, and in word 0 that of `child` */
-	WS_QUERY,	 /* asks who is missing from a chunk; `remaining` is echoed */
+	WS_MISMATCH,	 /* in place of a result: the children's calls differ */
 	WS_STATUS,	 /* word 0: a bitmap of the missing children */
 };
+
+static inline int ws_goes_down(__u32 kind)
+{
+	return kind >= WS_WELCOME;
+}
+
+static inline int ws_is_greeting(__u32 kind)
+{
+	return kind == WS_HELLO || kind == WS_WELCOME;
+}
+
+/* Whether a status tells this child to send its chunk again: that, or the result, was lost. */
+static inline int ws_status_wants(__u64 missing, __u32 child)
+{
+	return !missing || missing >> child % WS_MAX_CHILDREN & 1;
+}
 
 enum ws_type {
 	WS_FLOAT32,
@@ -64,17 +85,24 @@ struct ws_range {
 	__u8 negative_zero;
 };
 
+struct ws_query {
+	__u32 stamp; /* the sender's own, echoed */
+	__u32 trail; /* a byte for each stage that has passed it up: the child to answer */
+};
+
 struct ws_header {
 	__u8 version;
 	__u8 kind;
-	__u8 plan;
 	__u8 tree;
+	__u8 level;
 	__u32 chunk;
-	__u64 key;
-	struct ws_call call;
-	__u8 child : 6;
-	__u8 next_plan_ready : 1; /* the sender holds plan + 1; in a result, every child does */
-	__u8 reserved : 1;
+	__u64 key; /* random, and new for every plan */
+	union {
+		struct ws_call call;
+		struct ws_query query; /* also in a status */
+		__u32 link_state;      /* in a welcome */
+	};
+	__u8 child;
 	struct ws_range range;
 	__u32 checksum;
 };

@@ -10,14 +10,14 @@
 #include "user/base/base.h"
 #include "user/base/command.h"
 #include "user/base/error.h"
-#include "user/proto/net.h"
+#include "user/proto/control.h"
 
 #define START_NS (120 * WS_SECOND) /* the verifier is slow under emulation */
 #define STOP_NS (5 * WS_SECOND)
 
 static struct tb_path log_of(const struct tb_node *node)
 {
-	char name[TB_NAME_BYTES + sizeof(".log")];
+	char name[WS_NAME_BYTES + sizeof(".log")];
 
 	snprintf(name, sizeof(name), "%s.log", node->name);
 	return tb_file(name);
@@ -42,20 +42,35 @@ pid_t tb_fork_daemon(struct tb_state *state, int node)
 	return 0;
 }
 
-void tb_stop_daemon(const struct tb_node *node)
+static void signal_all(struct pollfd *processes, int count, int number)
 {
-	struct pollfd process = { node->daemon ? pidfd_open(node->daemon, 0) : -1, POLLIN, 0 };
+	int64_t deadline_ns = ws_deadline(STOP_NS);
 
-	if (process.fd < 0)
-		return;
-	if (tb_is_in(node->daemon,
-		     node->name)) { /* else it is gone, and the id is someone else's */
-		pidfd_send_signal(process.fd, SIGTERM, NULL, 0);
-		if (!ws_poll_until(&process, 1, ws_deadline(STOP_NS)))
-			pidfd_send_signal(process.fd, SIGKILL, NULL, 0);
-		ws_poll_until(&process, 1, ws_deadline(STOP_NS));
+	for (int i = 0; i < count; i++)
+		pidfd_send_signal(processes[i].fd, number, NULL, 0);
+	for (int i = 0; i < count; i++)
+		ws_poll_until(&processes[i], 1, deadline_ns);
+}
+
+void tb_stop_daemons(const struct tb_state *state)
+{
+	struct pollfd processes[TB_MAX_NODES + 1];
+	int count = 0;
+
+	for (const struct tb_node *node = state->nodes; node < state->nodes + state->node_count;
+	     node++) {
+		int fd = node->daemon ? pidfd_open(node->daemon, 0) : -1;
+
+		/* If it is elsewhere it is gone, and the id is someone else's. */
+		if (fd >= 0 && tb_is_in(node->daemon, node->name))
+			processes[count++] = (struct pollfd){ fd, POLLIN, 0 };
+		else if (fd >= 0)
+			close(fd);
 	}
-	close(process.fd);
+	signal_all(processes, count, SIGTERM);
+	signal_all(processes, count, SIGKILL);
+	while (count)
+		close(processes[--count].fd);
 }
 
 static void show_log(const struct tb_node *node)
@@ -70,38 +85,73 @@ static void show_log(const struct tb_node *node)
 	fclose(log);
 }
 
-/* The controller listens only once the agent has attached. */
-static int await_agent(const struct tb_node *node)
+static size_t count_enlisted(const struct ws_endpoint *controller)
 {
-	int64_t deadline_ns = ws_deadline(START_NS);
-	struct sockaddr_in address;
-	int status = ws_resolve(node->address, WS_CONTROLLER_PORT, &address);
+	json_t *report;
 
-	while (!status && !waitpid(node->daemon, NULL, WNOHANG) && ws_now_ns() < deadline_ns) {
-		int fd = ws_tcp_connect(&address, deadline_ns);
+	if (ws_controller_show(controller, &report))
+		return 0;
 
-		if (fd >= 0)
-			return close(fd);
-		ws_sleep_ns(5 * WS_MS);
-	}
-	show_log(node);
-	return ws_fail(ECHILD, "the agent on %s did not start", node->name);
+	size_t count = json_array_size(json_object_get(report, "aggregators"));
+
+	json_decref(report);
+	return count;
 }
 
-int tb_start_agent(struct tb_state *state, int node)
+static int await_agents(const struct tb_state *state, size_t count)
 {
+	const struct ws_endpoint controller = { .ip = ws_ipv4(INADDR_LOOPBACK),
+						.port = WS_CONTROLLER_PORT };
+	int64_t deadline_ns = ws_deadline(START_NS);
+	int status = tb_enter(state->nodes[state->head].name);
+
+	while (!status && count_enlisted(&controller) < count) {
+		for (const struct tb_node *node = state->nodes;
+		     node < state->nodes + state->node_count; node++) {
+			if (node->daemon && waitpid(node->daemon, NULL, WNOHANG)) {
+				show_log(node);
+				return ws_fail(ECHILD, "the agent on %s did not start", node->name);
+			}
+		}
+		if (ws_now_ns() > deadline_ns)
+			return ws_fail(ETIMEDOUT, "the agents did not all reach the controller");
+		ws_sleep_ns(10 * WS_MS);
+	}
+	return status;
+}
+
+static int start_agent(struct tb_state *state, int node)
+{
+	struct tb_path topology = tb_file(TB_TOPOLOGY);
+	struct tb_path token = tb_file("token");
+	bool is_head = node == state->head;
 	char agent[PATH_MAX];
-	int status = ws_beside_program("wiresum-agent", agent);
-
-	status = status ?: tb_enter(state->nodes[node].name);
-
+	int status = ws_beside_program("wiresum-agent", agent) ?: tb_enter(state->nodes[node].name);
 	pid_t pid = status ?: tb_fork_daemon(state, node);
 
-	if (!pid) {
-		struct tb_path token = tb_file("token");
+	if (!pid)
+		_exit(ws_exit_status(tb_exec((char *[]){
+			agent, "--token-file", token.text, is_head ? "--topology" : "--controller",
+			is_head ? topology.text : state->nodes[state->head].address, NULL })));
+	return MIN(pid, 0);
+}
 
-		_exit(ws_exit_status(
-			tb_exec((char *[]){ agent, "--token-file", token.text, NULL })));
+/* The head's goes first, and makes the token. */
+int tb_start_agents(struct tb_design *design)
+{
+	struct tb_state *state = &design->state;
+	size_t count = 1;
+
+	if (!design->fabric.nodes[state->head].agent)
+		return 0;
+
+	int status = start_agent(state, state->head) ?: await_agents(state, count);
+
+	for (int node = 0; node < design->fabric.node_count && !status; node++) {
+		if (design->fabric.nodes[node].agent && node != state->head) {
+			status = start_agent(state, node);
+			count++;
+		}
 	}
-	return pid < 0 ? pid : await_agent(&state->nodes[node]);
+	return status ?: await_agents(state, count);
 }

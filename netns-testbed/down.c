@@ -6,8 +6,7 @@
 
 int tb_tear_down(const struct tb_state *state)
 {
-	for (int i = 0; i < state->node_count; i++)
-		tb_stop_daemon(&state->nodes[i]);
+	tb_stop_daemons(state);
 
 	int status = tb_namespaces_delete(state);
 

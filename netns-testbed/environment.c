@@ -36,15 +36,17 @@ int tb_move_into(const struct tb_state *state, int node)
 							 tb_enter(state->nodes[node].name);
 }
 
-int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_HOSTS])
+int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_NODES])
 {
 	int count = 0;
 
-	for (; !list && count < state->hosts; count++)
-		nodes[count] = count;
+	for (int node = 0; !list && node < state->node_count; node++) {
+		if (state->nodes[node].is_host)
+			nodes[count++] = node;
+	}
 	while (list) {
 		const char *end = strchrnul(list, ',');
-		char name[2 * TB_NAME_BYTES];
+		char name[WS_NAME_BYTES + 1];
 
 		snprintf(name, sizeof(name), "%.*s", (int)(end - list), list);
 
@@ -52,10 +54,10 @@ int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_
 
 		if (node < 0)
 			return node;
-		if (node >= state->hosts)
+		if (!state->nodes[node].is_host)
 			return ws_fail(EINVAL, "%s is not a host", name);
-		if (count == TB_MAX_HOSTS)
-			return ws_fail(E2BIG, "--hosts takes at most %d names", TB_MAX_HOSTS);
+		if (count == TB_MAX_NODES)
+			return ws_fail(E2BIG, "--hosts takes at most %d names", TB_MAX_NODES);
 		nodes[count++] = node;
 		list = *end ? end + 1 : NULL;
 	}

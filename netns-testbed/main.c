@@ -8,6 +8,7 @@ static const struct ws_command commands[] = {
 	{ "run", tb_run, "run a job, with a rank on each host" },
 	{ "mpirun", tb_mpirun, "the same, through Open MPI" },
 	{ "exec", tb_exec_command, "run a command in one node" },
+	{ "link", tb_link, "cut, slow down or capture one link" },
 	{ "down", tb_down, "remove it all" },
 	{ "mpi-rank", tb_mpi_rank, NULL },
 };

@@ -21,7 +21,6 @@ static const char *const defaults[][2] = {
 	{ "OMPI_MCA_btl", "tcp,self" }, /* shared memory would go round the wires */
 	{ "OMPI_MCA_btl_tcp_if_include", TB_HOST_INTERFACE },
 	{ "PMIX_MCA_ptl_tcp_remote_connections", "1" },
-	{ "PMIX_MCA_ptl_tcp_if_include", TB_HEAD_INTERFACE },
 };
 
 static const struct argp_option options[] = {
@@ -35,7 +34,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	return key == 'h' ? setenv(HOSTS_VARIABLE, value, 1) : ARGP_ERR_UNKNOWN;
 }
 
-static int load_hosts(struct tb_state *state, int hosts[TB_MAX_HOSTS])
+static int load_hosts(struct tb_state *state, int hosts[TB_MAX_NODES])
 {
 	return tb_state_load(state) ?: tb_parse_hosts(state, getenv(HOSTS_VARIABLE), hosts);
 }
@@ -50,7 +49,7 @@ int tb_mpirun(int argc, char **argv)
 		       "than hosts go round them."
 	};
 	struct tb_state state;
-	int hosts[TB_MAX_HOSTS];
+	int hosts[TB_MAX_NODES];
 	char text[32];
 	int first;
 
@@ -64,6 +63,7 @@ int tb_mpirun(int argc, char **argv)
 		return status;
 	for (size_t i = 0; i < WS_COUNT_OF(defaults); i++)
 		setenv(defaults[i][0], defaults[i][1], 0);
+	setenv("PMIX_MCA_ptl_tcp_if_include", state.head_interface, 0);
 	snprintf(text, sizeof(text), "localhost:%d", count);
 	setenv("OMPI_MCA_orte_default_dash_host", text, 0);
 	setenv("OMPI_MCA_orte_fork_agent", "wiresum-testbed mpi-rank", 1);
@@ -74,7 +74,7 @@ int tb_mpirun(int argc, char **argv)
 int tb_mpi_rank(int argc, char **argv)
 {
 	struct tb_state state;
-	int hosts[TB_MAX_HOSTS];
+	int hosts[TB_MAX_NODES];
 	int count = load_hosts(&state, hosts);
 	long rank;
 

@@ -10,7 +10,6 @@
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
-#include "user/proto/message.h"
 #include "user/proto/net.h"
 
 #define MOST_PER_HOST 64
@@ -22,9 +21,9 @@
 struct job {
 	const char *host_list;
 	long per_host;
-	int hosts[TB_MAX_HOSTS];
+	int hosts[TB_MAX_NODES];
 	int ranks;
-	pid_t pids[TB_MAX_HOSTS * MOST_PER_HOST]; /* each leads a process group; 0 once ended */
+	pid_t pids[TB_MAX_NODES * MOST_PER_HOST]; /* each leads a process group; 0 once ended */
 	int running;
 	int exit_status;
 	int64_t kill_ns;
@@ -50,8 +49,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static bool is_free(int port)
 {
-	int fd = ws_tcp_listen(
-		&(struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) });
+	int fd = ws_tcp_listen(&(struct ws_endpoint){ .port = port });
 
 	return fd >= 0 && !close(fd);
 }

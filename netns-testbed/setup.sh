@@ -5,10 +5,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 declare -A packages=(
-	[build]="gcc libc6-dev clang bpftool libbpf-dev libelf-dev libevent-dev libjansson-dev"
+	[build]="gcc libc6-dev clang bpftool libbpf-dev libelf-dev libevent-dev libjansson-dev
+		libyaml-dev libnl-route-3-dev coinor-libclp-dev"
 	[testbed]="iproute2"
 	[torch]="dataset-fashion-mnist"
-	[test]="libcmocka-dev libmpfr-dev python3-pytest spin nftables time"
+	[test]="libcmocka-dev libmpfr-dev python3-pytest spin nftables time iperf3 tcpdump"
 	[mpi]="openmpi-bin libopenmpi-dev"
 	[kernels]="qemu-system-x86 busybox-static cpio"
 	[lint]="clang-format clang-tidy shellcheck"
@@ -69,7 +70,7 @@ find_torch() {
 
 wanted=()
 for group; do
-	read -ra more <<<"${packages[$group]}"
+	read -rd "" -a more <<<"${packages[$group]}" || true
 	wanted+=("${more[@]}")
 done
 install_debian "${wanted[@]}"

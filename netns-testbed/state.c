@@ -11,7 +11,6 @@
 #include "user/proto/message.h"
 
 #define ROOT "/run/wiresum-testbed"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 const char *tb_name(void)
 {
@@ -22,7 +21,7 @@ int tb_check_name(void)
 {
 	const char *name = tb_name();
 
-	if (name[strspn(name, NAME_LETTERS)] || *name == '-' || strlen(name) > 40)
+	if (name[strspn(name, TB_NAME_LETTERS)] || strchr("-.", *name) || strlen(name) > 40)
 		return ws_fail(EINVAL,
 			       "WIRESUM_TESTBED is '%s', not a short name of letters and digits",
 			       name);
@@ -57,11 +56,12 @@ int tb_state_save(const struct tb_state *state)
 
 	for (const struct tb_node *node = state->nodes; node < state->nodes + state->node_count;
 	     node++)
-		json_array_append_new(nodes, json_pack("{ss ss si}", "name", node->name, "address",
-						       node->address, "daemon", node->daemon));
+		json_array_append_new(nodes, json_pack("{ss ss sb si}", "name", node->name,
+						       "address", node->address, "host",
+						       node->is_host, "daemon", node->daemon));
 
-	json_t *all = json_pack("{si si so}", "hosts", state->hosts, "head", state->head, "nodes",
-				nodes);
+	json_t *all = json_pack("{ss si so}", "head_interface", state->head_interface, "head",
+				state->head, "nodes", nodes);
 	int status = 0;
 
 	if (json_dump_file(all, tb_file("state.new").text, JSON_INDENT(1)) ||
@@ -77,9 +77,9 @@ int tb_state_load(struct tb_state *state)
 	json_t *all = status ? NULL : json_load_file(tb_file("state.json").text, 0, NULL);
 	const json_t *nodes = json_object_get(all, "nodes");
 
-	*state = (struct tb_state){ .hosts = (int)ws_number_in(all, "hosts"),
-				    .head = (int)ws_number_in(all, "head"),
-				    .node_count = (int)MIN(json_array_size(nodes), TB_MAX_NODES) };
+	*state = (struct tb_state){ .head = (int)ws_number_in(all, "head"),
+				    .node_count = (int)MIN(json_array_size(nodes),
+							   TB_MAX_NODES + 1) };
 	if (!all)
 		return status ?:
 				ws_fail(ENOENT, "no testbed is up: run `wiresum testbed up router`");
@@ -89,8 +89,10 @@ int tb_state_load(struct tb_state *state)
 
 		snprintf(node->name, sizeof(node->name), "%s", ws_text_in(saved, "name"));
 		snprintf(node->address, sizeof(node->address), "%s", ws_text_in(saved, "address"));
+		node->is_host = ws_flag_in(saved, "host");
 		node->daemon = (pid_t)ws_number_in(saved, "daemon");
 	}
+	snprintf(state->head_interface, IF_NAMESIZE, "%s", ws_text_in(all, "head_interface"));
 	json_decref(all);
 	return 0;
 }
@@ -112,6 +114,6 @@ int tb_find_node(const struct tb_state *state, const char *name)
 		if (!strcmp(state->nodes[i].name, name))
 			return i;
 	}
-	return ws_fail(ENOENT, "there is no node '%s'; the hosts are h0 to h%d", name,
-		       state->hosts - 1);
+	return ws_fail(ENOENT, "there is no node '%s': %s lists them", name,
+		       tb_file(TB_TOPOLOGY).text);
 }

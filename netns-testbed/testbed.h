@@ -5,54 +5,73 @@
 #pragma once
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <sys/types.h>
 
 #include "netns-testbed/wire.h"
+#include "user/plan/fabric.h"
 
 #define TB_MAX_HOSTS 200
-#define TB_MAX_NODES (TB_MAX_HOSTS + 2)
-#define TB_NAME_BYTES 16
+#define TB_MAX_NODES 256
+#define TB_MAX_LINKS 500
 #define TB_WIRES "wires"
 #define TB_HOST_INTERFACE "eth0"
-#define TB_HEAD_INTERFACE "to-h0" /* has the head node's address */
+#define TB_BRIDGE "br0"
+#define TB_TOPOLOGY "topology.yaml"
+#define TB_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 struct tb_node {
-	char name[TB_NAME_BYTES];
-	char address[TB_NAME_BYTES]; /* or "" */
-	pid_t daemon;		     /* its agent, or the wires' delay line; 0 for none */
+	char name[WS_NAME_BYTES];
+	char address[INET6_ADDRSTRLEN]; /* or "" */
+	bool is_host;
+	pid_t daemon; /* its agent, or the wires' delay line; 0 for none */
 };
 
-/* What the other commands need to know of a testbed that is up. Hosts are the first nodes. */
+/* What the other commands need to know of a testbed that is up: the fabric's nodes, then the wires.
+ */
 struct tb_state {
-	int hosts;
 	int node_count;
 	int head; /* the node that runs the controller and mpirun */
-	struct tb_node nodes[TB_MAX_NODES];
+	char head_interface[IF_NAMESIZE];
+	struct tb_node nodes[TB_MAX_NODES + 1];
 };
 
-struct tb_link {
-	struct tb_end {
-		int node;
-		char interface[TB_NAME_BYTES];
-	} ends[2];
+/* An interface that has an address: a link's end, or a bridge. */
+struct tb_port {
+	int node;
+	int subnet;
+	int number; /* within the subnet */
+	char interface[IF_NAMESIZE];
 };
 
 /* What `up` builds. */
 struct tb_design {
-	struct tb_state state;
-	int link_count;
-	struct tb_link links[TB_MAX_HOSTS];
-	uint64_t rate_bps; /* 0 is unshaped */
-	long mtu;
+	struct ws_fabric fabric;
 	struct tb_faults faults;
 	bool agents;
+	bool ipv6;
+	struct tb_state state;
+	int subnet_count;
+	int port_count;
+	struct tb_port ports[2 * TB_MAX_LINKS + TB_MAX_NODES];
+};
+
+/* What a preset is made from. Counts of 0 are the preset's own. */
+struct tb_sizes {
+	long hosts;
+	long leaves;
+	long spines;
+	struct ws_cable link;
+	const char *sidecar_rate;
 };
 
 struct tb_path {
 	char text[PATH_MAX];
+};
+
+struct tb_interface {
+	char text[IF_NAMESIZE];
 };
 
 /* state.c. WIRESUM_TESTBED names the testbed, so that several can be up at once. */
@@ -81,23 +100,33 @@ int tb_namespaces_delete(const struct tb_state *state);
 /* daemons.c */
 /* Returns 0 in the daemon, whose output goes to a log named after the node. */
 pid_t tb_fork_daemon(struct tb_state *state, int node);
-void tb_stop_daemon(const struct tb_node *node);
-int tb_start_agent(struct tb_state *state, int node);
+void tb_stop_daemons(const struct tb_state *state);
+int tb_start_agents(struct tb_design *design);
 
-/* router.c */
-void tb_router_design(struct tb_design *design, int hosts);
-/* Addresses and routes; the caller has entered the node. */
-int tb_router_configure(const struct tb_design *design, int node, FILE *ip);
+/* presets.c: `name` is a preset's, or else a file's */
+int tb_make_fabric(const char *name, const struct tb_sizes *sizes, struct ws_fabric *fabric);
 
-/* wires.c, delay_line.c */
+/* addresses.c: fills in the rest of a design that has its fabric */
+int tb_assign_addresses(struct tb_design *design);
+struct tb_interface tb_interface_at(const struct ws_fabric *fabric, int end);
+struct ws_address_text tb_address(const struct tb_design *design, int subnet, int number);
+
+/* nodes.c: interfaces, addresses and routes */
+int tb_configure_node(const struct tb_design *design, int node);
+
+/* wires.c */
 int tb_wires_build(struct tb_design *design);
-/* Makes the tap through which late frames go, and returns its index. */
-int tb_delay_line_start(struct tb_state *state, long mtu);
+/* The veth in the wires' namespace that faces a link's end. */
+struct tb_interface tb_inner_end(int end);
+void tb_shape(FILE *tc, int number, const struct ws_cable *link);
+
+/* delay_line.c: makes the tap through which late frames go, and returns its index */
+int tb_delay_line_start(struct tb_design *design);
 
 /* environment.c: enters the node, and sets what every command there gets */
 int tb_move_into(const struct tb_state *state, int node);
 /* Takes "h0,h3", or NULL for every host; returns how many. */
-int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_HOSTS]);
+int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_NODES]);
 void tb_set_number(const char *variable, long value);
 int tb_exec(char **command);
 
@@ -106,6 +135,7 @@ int tb_up(int argc, char **argv);
 int tb_down(int argc, char **argv);
 int tb_run(int argc, char **argv);
 int tb_exec_command(int argc, char **argv);
+int tb_link(int argc, char **argv);
 int tb_mpirun(int argc, char **argv);
 int tb_mpi_rank(int argc, char **argv);
 int tb_tear_down(const struct tb_state *state);

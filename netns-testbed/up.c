@@ -1,23 +1,47 @@
 /* `wiresum testbed up` */
 #include <argp.h>
 #include <signal.h>
-#include <string.h>
 
 #include "netns-testbed/testbed.h"
+#include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
+#include "user/topology/topology.h"
 
-enum option_key { HOSTS = 256, RATE, MTU, LOSS, DUPLICATE, REORDER, CORRUPT, NO_AGENTS };
+enum option_key {
+	HOSTS = 256,
+	LEAVES,
+	SPINES,
+	RATE,
+	SIDECAR_RATE,
+	MTU,
+	DELAY,
+	QUEUE,
+	IPV6,
+	NO_AGENTS,
+	LOSS,
+	DUPLICATE,
+	REORDER,
+	CORRUPT
+};
 
 struct arguments {
 	struct tb_design *design;
-	long hosts;
+	struct tb_sizes sizes;
+	const char *name;
 };
 
 static const struct argp_option options[] = {
-	{ "hosts", HOSTS, "N", 0, "How many hosts (8)", 0 },
+	{ "hosts", HOSTS, "N", 0, "How many hosts (8; 16 in leaf-spine)", 0 },
+	{ "leaves", LEAVES, "N", 0, "(4)", 0 },
+	{ "spines", SPINES, "N", 0, "(2)", 0 },
 	{ "rate", RATE, "RATE", 0, "Of every link in each direction, or none (200mbit)", 0 },
+	{ "sidecar-rate", SIDECAR_RATE, "RATE", 0,
+	  "Of the sidecar's link (all the hosts' together)", 0 },
 	{ "mtu", MTU, "BYTES", 0, "Of every link (1500)", 0 },
+	{ "delay", DELAY, "TIME", 0, "Of every link, one way (0)", 0 },
+	{ "queue", QUEUE, "TIME", 0, "How long a frame may wait for a link (50ms)", 0 },
+	{ "ipv6", IPV6, NULL, 0, "Give the nodes IPv6 addresses, and no others", 0 },
 	{ "no-agents", NO_AGENTS, NULL, 0, "Load nothing: the network as other libraries find it",
 	  0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
@@ -43,14 +67,33 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
 	struct tb_design *design = arguments->design;
+	struct tb_sizes *sizes = &arguments->sizes;
+	long mtu = 0;
 
 	switch (key) {
 	case HOSTS:
-		return -ws_parse_count("--hosts", value, 1, TB_MAX_HOSTS, &arguments->hosts);
+		return -ws_parse_count("--hosts", value, 1, TB_MAX_HOSTS, &sizes->hosts);
+	case LEAVES:
+		return -ws_parse_count("--leaves", value, 1, 64, &sizes->leaves);
+	case SPINES:
+		return -ws_parse_count("--spines", value, 1, 16, &sizes->spines);
 	case RATE:
-		return -ws_parse_rate("--rate", value, &design->rate_bps);
+		return -ws_parse_rate("--rate", value, &sizes->link.rate_bps);
+	case SIDECAR_RATE:
+		sizes->sidecar_rate = value;
+		return 0;
 	case MTU:
-		return -ws_parse_count("--mtu", value, 576, 9000, &design->mtu);
+		if (ws_parse_count("--mtu", value, 576, 9216, &mtu))
+			return EINVAL;
+		sizes->link.mtu = (int)mtu;
+		return 0;
+	case DELAY:
+		return -ws_parse_duration("--delay", value, &sizes->link.delay_ns);
+	case QUEUE:
+		return -ws_parse_duration("--queue", value, &sizes->link.queue_ns);
+	case IPV6:
+		design->ipv6 = true;
+		return 0;
 	case LOSS:
 		return parse_chance("--loss", value, &design->faults.loss);
 	case DUPLICATE:
@@ -63,43 +106,25 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		design->agents = false;
 		return 0;
 	case ARGP_KEY_ARG:
-		if (state->arg_num || strcmp(value, "router") != 0)
-			return -ws_fail(EINVAL, "there is no preset '%s': try router", value);
-		return 0;
+		arguments->name = value;
+		return state->arg_num ? -ws_fail(EINVAL, "name one preset or file") : 0;
 	case ARGP_KEY_NO_ARGS:
-		return -ws_fail(EINVAL, "name a preset: wiresum testbed up router");
+		return -ws_fail(EINVAL, "name a preset or a file: wiresum testbed up router");
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-static int configure(const struct tb_design *design, int node)
-{
-	int status = tb_enter(design->state.nodes[node].name);
-	FILE *ip = status ? NULL : tb_batch_open("ip");
-
-	if (!ip)
-		return status ?: tb_batch_close(ip);
-	fputs("link set lo up\n", ip);
-	for (int i = 0; i < 2 * design->link_count; i++) {
-		const struct tb_end *end = &design->links[i / 2].ends[i % 2];
-
-		if (end->node == node)
-			fprintf(ip, "link set %s up\n", end->interface);
-	}
-	status = tb_router_configure(design, node, ip);
-	return tb_batch_close(ip) ?: status;
-}
-
 static int build(struct tb_design *design)
 {
-	struct tb_state *state = &design->state;
-	int status = tb_namespaces_add(state) ?: tb_wires_build(design);
+	int status = ws_topology_save(tb_file(TB_TOPOLOGY).text, &design->fabric);
 
-	for (int node = 0; node <= state->head && !status; node++)
-		status = configure(design, node);
-	if (!status && design->agents)
-		status = tb_start_agent(state, state->head);
+	status = status ?: tb_namespaces_add(&design->state);
+	status = status ?: tb_wires_build(design);
+	for (int node = 0; node < design->fabric.node_count && !status && !interrupted; node++)
+		status = tb_configure_node(design, node);
+	if (!status && !interrupted && design->agents)
+		status = tb_start_agents(design);
 	return interrupted ? ws_fail(EINTR, "interrupted") : status;
 }
 
@@ -113,17 +138,20 @@ int tb_up(int argc, char **argv)
 	const struct argp parser = {
 		.options = options,
 		.parser = parse_option,
-		.args_doc = "router",
-		.doc = "Builds hosts h0, h1... around a Linux router, r0, and returns "
-		       "when its agent is ready."
+		.args_doc = "router | sidecar | lan | leaf-spine | FILE",
+		.doc = "Builds a cluster in network namespaces, and returns when its agents are ready."
 	};
-	static struct tb_design design = { .rate_bps = 200000000, .mtu = 1500, .agents = true };
-	struct arguments arguments = { .design = &design, .hosts = 8 };
+	static struct tb_design design = { .agents = true };
+	struct arguments arguments = {
+		.design = &design,
+		.sizes.link = { .rate_bps = 200000000, .mtu = 1500, .queue_ns = 50 * WS_MS }
+	};
 	int status = -argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 
+	status = status ?: tb_make_fabric(arguments.name, &arguments.sizes, &design.fabric);
+	status = status ?: tb_assign_addresses(&design);
 	if (status)
 		return status;
-	tb_router_design(&design, (int)arguments.hosts);
 	signal(SIGINT, note_signal);
 	signal(SIGTERM, note_signal);
 	signal(SIGPIPE, note_signal);

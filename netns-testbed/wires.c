@@ -2,7 +2,7 @@
 #include <bpf/bpf.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
-#include <net/if.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -11,51 +11,67 @@
 #include "user/base/error.h"
 #include "wire.skel.h"
 
-#define QUEUE_MS 50
 #define BURSTS_PER_SECOND 1000
 
-static struct ifreq inner_end(int link, int side)
+struct tb_interface tb_inner_end(int end)
 {
-	struct ifreq request = {};
+	struct tb_interface name;
 
-	snprintf(request.ifr_name, IFNAMSIZ, "w%d%c", link % 10000, side ? 'b' : 'a');
-	return request;
+	snprintf(name.text, sizeof(name.text), "w%d%c", end / 2 % 10000, end % 2 ? 'b' : 'a');
+	return name;
 }
 
 static int add_veths(const struct tb_design *design)
 {
 	/* Faults are per frame, so no frames may cross as one large packet. */
 	const char *segments = tb_has_faults(&design->faults) ? "gso_max_segs 1" : "";
+	const struct ws_fabric *fabric = &design->fabric;
 	FILE *ip = tb_batch_open("ip");
 
-	for (int i = 0; ip && i < 2 * design->link_count; i++) {
-		const struct tb_end *end = &design->links[i / 2].ends[i % 2];
+	for (int end = 0; ip && end < 2 * fabric->link_count; end++) {
+		int mtu = fabric->links[end / 2].mtu;
 
-		fprintf(ip, "link add %s up mtu %ld type veth peer name %s mtu %ld %s netns %s\n",
-			inner_end(i / 2, i % 2).ifr_name, design->mtu, end->interface, design->mtu,
-			segments, tb_namespace(design->state.nodes[end->node].name).text);
+		fprintf(ip, "link add %s up mtu %d type veth peer name %s mtu %d %s netns %s\n",
+			tb_inner_end(end).text, mtu, tb_interface_at(fabric, end).text, mtu,
+			segments, tb_namespace(fabric->nodes[ws_node_at(fabric, end)].name).text);
 	}
 	return tb_batch_close(ip);
 }
 
-static int shape(const struct tb_design *design)
+void tb_shape(FILE *tc, int number, const struct ws_cable *link)
 {
-	uint64_t burst_bytes = MAX(design->rate_bps / 8 / BURSTS_PER_SECOND,
-				   2 * (uint64_t)design->mtu + 100);
+	uint64_t burst_bytes = MAX(link->rate_bps / 8 / BURSTS_PER_SECOND,
+				   2 * (uint64_t)link->mtu + 100);
+
+	for (int end = 2 * number; end < 2 * number + 2; end++) {
+		fprintf(tc, "qdisc replace dev %s root ", tb_inner_end(end).text);
+		if (link->rate_bps)
+			fprintf(tc, "tbf rate %jubit burst %ju latency %jdus\n", link->rate_bps,
+				burst_bytes, (intmax_t)MAX(link->queue_ns / WS_US, 1));
+		else
+			fputs("pfifo limit 10000\n", tc);
+	}
+}
+
+static int shape(const struct ws_fabric *fabric)
+{
 	FILE *tc = tb_batch_open("tc");
 
-	for (int i = 0; tc && i < 2 * design->link_count; i++)
-		fprintf(tc, "qdisc add dev %s root tbf rate %jubit burst %ju latency %dms\n",
-			inner_end(i / 2, i % 2).ifr_name, design->rate_bps, burst_bytes, QUEUE_MS);
+	for (int i = 0; tc && i < fabric->link_count; i++) {
+		if (fabric->links[i].rate_bps)
+			tb_shape(tc, i, &fabric->links[i]);
+	}
 	return tb_batch_close(tc);
 }
 
 /* A veth takes frames from XDP only when it has NAPI, which GRO turns on. */
-static int enable_napi(struct ifreq request)
+static int enable_napi(struct tb_interface name)
 {
+	struct ifreq request = {};
 	struct ethtool_value gro = { .cmd = ETHTOOL_SGRO, .data = 1 };
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
+	memcpy(request.ifr_name, name.text, IFNAMSIZ);
 	request.ifr_data = (void *)&gro;
 
 	int status = ioctl(fd, SIOCETHTOOL, &request) ?
@@ -76,17 +92,20 @@ static int attach(const struct bpf_program *program, uint32_t ifindex)
 	return 0;
 }
 
-static int join_end(const struct tb_design *design, const struct wire_bpf *wire, int link, int side)
+static int join_end(const struct ws_fabric *fabric, const struct wire_bpf *wire, int end)
 {
-	uint32_t ifindex = if_nametoindex(inner_end(link, side).ifr_name);
-	uint32_t other_end = if_nametoindex(inner_end(link, !side).ifr_name);
-	bool faces_host = design->links[link].ends[side].node < design->state.hosts;
+	uint32_t ifindex = if_nametoindex(tb_inner_end(end).text);
+	struct tb_wire_end value = { if_nametoindex(tb_inner_end(end ^ 1).text),
+				     fabric->links[end / 2].delay_ns > 0 };
 
-	if (bpf_map_update_elem(bpf_map__fd(wire->maps.other_ends), &ifindex, &other_end, BPF_ANY))
+	if (bpf_map_update_elem(bpf_map__fd(wire->maps.ends), &ifindex, &value, BPF_ANY))
 		return ws_fail_errno("cannot join a wire's ends");
-	return attach(wire->progs.wire, ifindex) ?:
-		       faces_host		 ? 0 :
-						   enable_napi(inner_end(link, side));
+
+	int status = attach(wire->progs.wire, ifindex);
+
+	return status || !fabric->nodes[ws_node_at(fabric, end)].agent ?
+		       status :
+		       enable_napi(tb_inner_end(end));
 }
 
 static int join_ends(const struct tb_design *design, uint32_t delay_line_ifindex)
@@ -100,8 +119,8 @@ static int join_ends(const struct tb_design *design, uint32_t delay_line_ifindex
 
 	int status = wire_bpf__load(wire) ? ws_fail_errno("cannot load the wires' programs") : 0;
 
-	for (int i = 0; !status && i < 2 * design->link_count; i++)
-		status = join_end(design, wire, i / 2, i % 2);
+	for (int i = 0; !status && i < 2 * design->fabric.link_count; i++)
+		status = join_end(&design->fabric, wire, i);
 	if (!status && delay_line_ifindex)
 		status = attach(wire->progs.rejoin, delay_line_ifindex);
 	wire_bpf__destroy(wire); /* the filters keep the programs */
@@ -116,11 +135,13 @@ int tb_wires_build(struct tb_design *design)
 		return status;
 	tb_sysctl("ipv6/conf/default/disable_ipv6", "1"); /* a wire says nothing itself */
 
-	int delay_line = design->faults.reorder ? tb_delay_line_start(&design->state, design->mtu) :
-						  0;
+	bool has_delays = design->faults.reorder;
 
-	status = delay_line < 0 ? delay_line : add_veths(design);
-	if (!status && design->rate_bps)
-		status = shape(design);
-	return status ?: join_ends(design, delay_line);
+	for (int i = 0; i < design->fabric.link_count; i++)
+		has_delays |= design->fabric.links[i].delay_ns > 0;
+	status = add_veths(design) ?: shape(&design->fabric);
+
+	int delay_line = status || !has_delays ? status : tb_delay_line_start(design);
+
+	return delay_line < 0 ? delay_line : join_ends(design, delay_line);
 }

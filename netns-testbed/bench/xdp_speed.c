@@ -7,8 +7,8 @@
 #include "tests/support/check.h"
 #include "tests/support/inputs.h"
 #include "user/base/names.h"
-#include "user/plan/pool.h"
 
+#define SLOTS 256 /* what a job gets at 200 Mbit/s */
 #define PASSES 7
 #define MADE_CHUNKS 512
 
@@ -38,12 +38,12 @@ static double empty_packet_ns(struct rig *rig)
 static void measure(struct rig *rig, const char *input, int type, int op, gradient_chunk *chunks,
 		    size_t count)
 {
-	struct ws_tree_counters totals;
+	struct ws_stage_counters totals;
 	double packet_ns[PASSES];
 	double empty_ns[PASSES];
 	rig_row result;
 
-	rig_plant(rig, GRADIENT_RANKS, WS_MOST_SLOTS);
+	rig_plant(rig, GRADIENT_RANKS, SLOTS);
 	for (int pass = 0; pass < PASSES; pass++) {
 		rig->program_ns = 0;
 		for (size_t i = 0; i < count; i++)
@@ -52,7 +52,7 @@ static void measure(struct rig *rig, const char *input, int type, int op, gradie
 		packet_ns[pass] = (double)rig->program_ns / (double)(count * GRADIENT_RANKS);
 		empty_ns[pass] = empty_packet_ns(rig);
 	}
-	assert_ok(ws_loader_read_tree_counters(&rig->loader, rig->tree.index, &totals));
+	assert_ok(ws_loader_read_stage_counters(&rig->loader, rig->stage.index, &totals));
 	printf("{\"input\": \"%s\", \"type\": \"%s\", \"op\": \"%s\", \"packet_ns\": %.0f, "
 	       "\"empty_ns\": %.0f, \"wide\": %.3f}\n",
 	       input, ws_type_names[type], ws_op_names[op], median(packet_ns), median(empty_ns),

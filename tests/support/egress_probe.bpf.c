@@ -6,7 +6,7 @@
 SEC("xdp.frags")
 int egress_probe(struct xdp_md *ctx)
 {
-	return ws_address_copy(ctx, LOOPBACK_IFINDEX);
+	return ws_address_answer(ctx, LOOPBACK_IFINDEX);
 }
 
 /* What a test run counts when the program does nothing: mostly its own clock. */

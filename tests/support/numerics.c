@@ -31,7 +31,7 @@ static bool only_bounded(int type, int op, const uint64_t *values, uint32_t coun
 
 static void check(struct rig *rig, const char *what, int type, int op, rig_row *in, uint32_t words)
 {
-	uint32_t children = rig->tree.children;
+	uint32_t children = rig->stage.children;
 	rig_row result;
 
 	rig_reduce(rig, (struct ws_call){ .type = type, .op = op }, in, words, result);
@@ -64,7 +64,7 @@ static void check_families(struct rig *rig, int type, int op, uint32_t rounds)
 		if (type == WS_FLOAT64 && op == WS_AVG &&
 		    (family == RANDOM_BITS || family == ZEROS))
 			continue;
-		fill_rows(family, type, rows, rig->tree.children);
+		fill_rows(family, type, rows, rig->stage.children);
 		check(rig, family_names[family], type, op, rows,
 		      random_below(2) ? WS_MAX_WORDS : 1 + random_below(WS_MAX_WORDS));
 	}
@@ -141,6 +141,35 @@ static void a_mean_that_fits_does_not_overflow(void **state)
 	assert_int_equal(result[0], 0x7c00);
 }
 
+static void a_partial_sum_is_exact_and_states_its_range(void **state)
+{
+	struct rig *rig = *state;
+
+	rig->has_parent = true;
+	for (int type = WS_FLOAT32; type <= WS_INT8; type++) {
+		rig_plant(rig, 3, 64); /* no result comes, so no slot is used twice */
+		check_families(rig, type, WS_SUM, 64 / FAMILIES);
+	}
+	rig->has_parent = false;
+}
+
+/* A third of the largest float16 rounds up, and three of those reach the next power of two. */
+static void a_mean_of_rounded_parts_does_not_overflow(void **state)
+{
+	struct rig *rig = *state;
+	rig_row result;
+
+	rig->is_above_level_1 = true;
+	rig_plant(rig, 3, RIG_SLOTS);
+	rig->is_above_level_1 = false;
+	for (int child = 0; child < 3; child++)
+		rows[child][0] = reference_from_double(WS_FLOAT16, 65504.0 / 3);
+	rig_reduce(rig, (struct ws_call){ .type = WS_FLOAT16, .op = WS_SUM }, rows, 1, result);
+	assert_int_equal(result[0], 0x7c00);
+	rig_reduce(rig, (struct ws_call){ .type = WS_FLOAT16, .op = WS_AVG }, rows, 1, result);
+	assert_int_equal(result[0], 0x7bff);
+}
+
 static void real_gradients_are_summed_exactly(void **state)
 {
 	const uint32_t elements = 2 * WS_MAX_WORDS;
@@ -180,6 +209,8 @@ int run_numerics(bool in_xdp, int argc, char **argv)
 		cmocka_unit_test(every_payload_length_is_right),
 		cmocka_unit_test(float64_does_not_depend_on_order),
 		cmocka_unit_test(a_mean_that_fits_does_not_overflow),
+		cmocka_unit_test(a_partial_sum_is_exact_and_states_its_range),
+		cmocka_unit_test(a_mean_of_rounded_parts_does_not_overflow),
 		cmocka_unit_test(real_gradients_are_summed_exactly),
 	};
 

@@ -1,4 +1,4 @@
-/* One tree of an aggregator, in XDP or in plain memory, to which a test offers packets. */
+/* One stage of an aggregator, in XDP or in plain memory, to which a test offers packets. */
 #pragma once
 
 #include <linux/if_ether.h>
@@ -11,6 +11,7 @@
 
 #define RIG_KEY 0x1122334455667788ULL
 #define RIG_SLOTS 4
+#define RIG_PLACE 5		    /* among its parent's children */
 #define RIG_FIRST_CHUNK 0xfffffffeU /* so that every test crosses the wrap */
 
 struct rig_frame {
@@ -18,16 +19,19 @@ struct rig_frame {
 	struct iphdr ip;
 	struct udphdr udp;
 	struct ws_packet packet;
+	char room_for_longer_headers[24];
 } __attribute__((packed));
 
 #define RIG_OUTER_BYTES offsetof(struct rig_frame, packet)
 
 struct rig {
 	bool in_xdp;
+	bool has_parent;       /* for the next stage to be planted */
+	bool is_above_level_1; /* likewise: its AVG does not divide */
 	struct ws_loader loader;
 	struct egress_probe_bpf *probe;
 	struct ws_pool pool;
-	struct ws_tree tree;
+	struct ws_stage stage;
 	uint32_t next_chunk;
 	uint64_t program_ns; /* that the kernel has spent in test runs */
 };
@@ -37,16 +41,18 @@ typedef __u64 rig_row[WS_MAX_WORDS];
 /* The XDP rig moves the process into a network namespace of its own. */
 struct rig *rig_open(bool in_xdp);
 void rig_close(struct rig *rig);
-/* Replaces the tree with a fresh one. */
+/* Replaces the stage with a fresh one, whose links are ready. */
 void rig_plant(struct rig *rig, uint32_t children, uint32_t slots);
 
-struct ws_path rig_path(uint32_t child);
+struct ws_link *rig_link(const struct rig *rig, uint32_t link);
+/* Of a child, or of WS_PARENT. */
+struct ws_path rig_path(uint32_t link);
 struct ws_header rig_header(enum ws_kind kind, uint32_t child, uint32_t chunk, struct ws_call call);
-/* Wraps a packet as the child would send it; returns the frame's length. */
+/* Wraps a packet as the child, or the parent, would send it; returns the frame's length. */
 size_t rig_frame(struct rig_frame *frame, const struct ws_packet *packet, uint32_t words);
 /* Each runs a program on the frame in place, and returns its verdict. */
 int rig_ingress(struct rig *rig, struct rig_frame *frame, size_t bytes);
-int rig_egress(struct rig *rig, struct rig_frame *frame, size_t bytes);
+int rig_egress(struct rig *rig, struct rig_frame *frame, size_t *bytes);
 int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes);
 
 /* Offers one row for each child, in a random order, and returns the result. */

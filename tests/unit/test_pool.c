@@ -8,40 +8,41 @@ static int apart(uint32_t first, uint32_t count, uint32_t other_first, uint32_t 
 	return first + count <= other_first || other_first + other_count <= first;
 }
 
-static void assert_clear(const struct ws_tree *tree, const struct ws_tree *other)
+static void assert_clear(const struct ws_stage *stage, const struct ws_stage *other)
 {
-	assert_int_not_equal(tree->index, other->index);
-	assert_true(apart(tree->first_slot, tree->slots, other->first_slot, other->slots));
-	assert_true(
-		apart(tree->first_row, ws_tree_rows(tree), other->first_row, ws_tree_rows(other)));
+	assert_int_not_equal(stage->index, other->index);
+	assert_true(apart(stage->first_slot, stage->slots, other->first_slot, other->slots));
+	assert_true(apart(stage->first_row, ws_stage_rows(stage), other->first_row,
+			  ws_stage_rows(other)));
 }
 
 static void leases_never_overlap_as_jobs_come_and_go(void **state)
 {
-	struct ws_tree trees[WS_MAX_TREES + 1];
-	const struct ws_tree *others[WS_MAX_TREES + 1];
+	struct ws_stage stages[WS_MAX_STAGES + 1];
+	const struct ws_stage *others[WS_MAX_STAGES + 1];
 	size_t count = 0;
 	int refusals = 0;
 
 	(void)state;
-	for (size_t i = 0; i < WS_COUNT_OF(trees); i++)
-		others[i] = &trees[i];
+	for (size_t i = 0; i < WS_COUNT_OF(stages); i++)
+		others[i] = &stages[i];
 	for (int step = 0; step < 5000; step++) {
-		struct ws_tree *tree = &trees[count];
+		struct ws_stage *stage = &stages[count];
 
-		*tree = (struct ws_tree){ .children = 1 + random_below(WS_MAX_CHILDREN) };
-		if (ws_plan_lease(pool, others, count, tree)) {
+		*stage = (struct ws_stage){ .children = 1 + random_below(WS_MAX_CHILDREN),
+					    .slots = 256 };
+		if (ws_plan_lease(pool, others, count, stage)) {
 			assert_true(count > 4);
 			refusals++;
 			count--;
-			trees[random_below(count)] = trees[count];
+			stages[random_below(count)] = stages[count];
 			continue;
 		}
-		assert_int_equal(__builtin_popcount(tree->slots), 1);
-		assert_in_range(tree->first_slot + tree->slots, 1, pool.slots);
-		assert_in_range(tree->first_row + ws_tree_rows(tree), 1, pool.rows);
+		assert_int_equal(__builtin_popcount(stage->slots), 1);
+		assert_in_range(stage->first_slot + stage->slots, 1, pool.slots);
+		assert_in_range(stage->first_row + ws_stage_rows(stage), 1, pool.rows);
 		for (size_t i = 0; i < count; i++)
-			assert_clear(tree, &trees[i]);
+			assert_clear(stage, &stages[i]);
 		count++;
 	}
 	assert_true(refusals > 100);

@@ -1,30 +1,42 @@
-/* `wiresum agent`: a box's daemon. It runs the aggregator and hosts the controller. */
+/* `wiresum agent`: a box's daemon. It runs the aggregator, and hosts the controller if none is
+ * named. */
 #include <argp.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "user/agent/box.h"
-#include "user/base/base.h"
+#include "user/agent/liaison.h"
+#include "user/agent/token.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
 #include "user/controller/server.h"
+#include "user/topology/topology.h"
 
-#define ROWS_PER_SLOT 8
+enum option_key { CONTROLLER = 256, TOKEN_FILE, POOL, USERSPACE, LISTEN, TOPOLOGY };
 
 struct arguments {
+	const char *controller;
 	const char *token_file;
 	const char *listen;
-	const char *pool;
+	const char *topology;
+	uint64_t pool_bytes;
+	bool userspace;
+	char **interfaces;
+	int interface_count;
 };
 
 static const struct argp_option options[] = {
-	{ "token-file", 't', "FILE", 0,
-	  "The token that admits jobs; made if missing (WIRESUM_TOKEN_FILE, or " WS_DEFAULT_TOKEN_FILE
-	  ")",
+	{ "controller", CONTROLLER, "HOST[:PORT]", 0, "Take orders from this one, and host none",
 	  0 },
-	{ "listen", 'l', "ADDRESS[:PORT]", 0, "Where the controller listens (0.0.0.0:7470)", 0 },
-	{ "pool", 'p', "SIZE", 0, "Kernel memory for slots, which all jobs share (64MiB)", 0 },
+	{ "token-file", TOKEN_FILE, "FILE", 0,
+	  "The token that admits jobs and agents; the controller makes it if it is missing "
+	  "(WIRESUM_TOKEN_FILE, or " WS_DEFAULT_TOKEN_FILE ")",
+	  0 },
+	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
+	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
+	{ NULL, 0, NULL, 0, "For the controller:", 1 },
+	{ "listen", LISTEN, "ADDRESS[:PORT]", 0, "Where it listens (every address, port 7470)", 1 },
+	{ "topology", TOPOLOGY, "FILE", 0, "The network, if it is more than one router or switch",
+	  1 },
 	{},
 };
 
@@ -32,15 +44,37 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
 
-	if (key == 't')
+	switch (key) {
+	case CONTROLLER:
+		arguments->controller = value;
+		return 0;
+	case TOKEN_FILE:
 		arguments->token_file = value;
-	else if (key == 'l')
+		return 0;
+	case POOL:
+		if (ws_parse_bytes("--pool", value, &arguments->pool_bytes) ||
+		    arguments->pool_bytes < 1 << 18 || arguments->pool_bytes > 1ULL << 31)
+			return -ws_fail(EINVAL, "--pool is '%s', not a size from 256KiB to 2GiB",
+					value);
+		return 0;
+	case USERSPACE:
+		arguments->userspace = true;
+		return 0;
+	case LISTEN:
 		arguments->listen = value;
-	else if (key == 'p')
-		arguments->pool = value;
-	else
+		return 0;
+	case TOPOLOGY:
+		arguments->topology = value;
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (arguments->controller && (arguments->listen || arguments->topology))
+			return -ws_fail(
+				EINVAL,
+				"--listen and --topology are for the agent that has no --controller");
+		return 0;
+	default:
 		return ARGP_ERR_UNKNOWN;
-	return 0;
+	}
 }
 
 static void on_signal(int signal, short events, void *loop)
@@ -49,62 +83,60 @@ static void on_signal(int signal, short events, void *loop)
 	event_base_loopbreak(loop);
 }
 
-static int serve(struct ws_controller *controller, const struct sockaddr_in *address)
+static int serve(struct ws_liaison *liaison)
 {
-	struct event_base *loop = event_base_new();
-	struct ws_server server;
+	struct event *interrupt = evsignal_new(liaison->loop, SIGINT, on_signal, liaison->loop);
+	struct event *terminate = evsignal_new(liaison->loop, SIGTERM, on_signal, liaison->loop);
 
-	if (!loop)
-		return ws_fail_errno("cannot make an event loop");
-
-	struct event *interrupt = evsignal_new(loop, SIGINT, on_signal, loop);
-	struct event *terminate = evsignal_new(loop, SIGTERM, on_signal, loop);
-	int status = ws_server_start(&server, controller, loop, address);
-
-	if (!status) {
-		evsignal_add(interrupt, NULL);
-		evsignal_add(terminate, NULL);
-		fprintf(stderr, "the controller listens on %s\n", ws_address_text(address).text);
-		event_base_dispatch(loop);
-		ws_server_stop(&server);
-	}
+	evsignal_add(interrupt, NULL);
+	evsignal_add(terminate, NULL);
+	ws_liaison_start(liaison);
+	event_base_dispatch(liaison->loop);
+	ws_liaison_stop(liaison);
 	event_free(interrupt);
 	event_free(terminate);
-	event_base_free(loop);
+	return liaison->status;
+}
+
+static int host_controller(const struct arguments *arguments, const struct ws_fabric *fabric,
+			   struct ws_liaison *liaison)
+{
+	struct ws_controller controller = { .fabric = fabric };
+	struct ws_endpoint *address = &liaison->controller;
+	struct ws_server server;
+	int status = ws_token_ensure(arguments->token_file, controller.token);
+
+	status = status ?: ws_read_token(arguments->token_file, liaison->token);
+	status = status ?: ws_resolve(arguments->listen ?: "::", WS_CONTROLLER_PORT, address);
+	status = status ?: ws_server_start(&server, &controller, liaison->loop, address);
+	if (status)
+		return status;
+	fprintf(stderr, "the controller listens on %s\n", ws_endpoint_text(address).text);
+	if (!ws_ip_is_set(&address->ip))
+		address->ip = ws_ipv4(INADDR_LOOPBACK);
+	status = serve(liaison);
+	ws_server_stop(&server);
 	return status;
 }
 
-static int run(const struct arguments *arguments, char **interfaces, int count)
+static int run(const struct arguments *arguments, const struct ws_fabric *fabric,
+	       struct event_base *loop)
 {
-	struct ws_loader loader;
-	struct ws_controller controller = { .loader = &loader };
-	struct sockaddr_in address;
-	uint64_t pool_bytes = 0;
-	int status = ws_resolve(arguments->listen, WS_CONTROLLER_PORT, &address);
+	static struct ws_engine engine;
+	struct ws_liaison liaison = { .engine = &engine, .loop = loop };
+	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
+				    arguments->interfaces, arguments->interface_count);
 
-	status = status ?: ws_parse_bytes("--pool", arguments->pool, &pool_bytes);
-	if (status)
-		return status;
-	if (pool_bytes < 1 << 18 || pool_bytes > 1ULL << 31)
-		return ws_fail(EINVAL, "--pool is %s, but must be from 256KiB to 2GiB",
-			       arguments->pool);
-
-	uint32_t rows = pool_bytes / sizeof(struct ws_row);
-
-	status = ws_loader_open(&loader, rows / ROWS_PER_SLOT, rows);
-	if (status)
-		return status;
-
-	int port = ws_box_reserve_port();
-
-	controller.interfaces = json_array();
-	status = port < 0 ? port : ws_box_token(arguments->token_file, controller.token);
-	status = status ?: ws_box_attach(&loader, interfaces, count, controller.interfaces);
-	status = status ?: serve(&controller, &address);
-	ws_loader_close(&loader);
-	json_decref(controller.interfaces);
-	if (port >= 0)
-		close(port);
+	if (arguments->controller) {
+		status = status ?: ws_read_token(arguments->token_file, liaison.token);
+		status = status ?:
+				  ws_resolve(arguments->controller, WS_CONTROLLER_PORT,
+					     &liaison.controller);
+		status = status ?: serve(&liaison);
+	} else {
+		status = status ?: host_controller(arguments, fabric, &liaison);
+	}
+	ws_engine_close(&engine);
 	return status;
 }
 
@@ -115,20 +147,31 @@ int main(int argc, char **argv)
 		.parser = parse_option,
 		.args_doc = "[INTERFACE...]",
 		.doc = "Sums gradients in XDP on the given interfaces, or on every Ethernet interface "
-		       "that has native XDP, until it is stopped.",
+		       "that has native XDP, until it is stopped. Where none has, it sums in userspace.",
 	};
 	struct arguments arguments = { .token_file = ws_env("WIRESUM_TOKEN_FILE",
 							    WS_DEFAULT_TOKEN_FILE),
-				       .listen = "0.0.0.0",
-				       .pool = "64MiB" };
+				       .pool_bytes = 64 << 20 };
+	struct ws_fabric fabric = {};
 	struct rlimit files;
-	int first;
+	int first = argc;
+	int status = -argp_parse(&parser, argc, argv, 0, &first, &arguments);
+	struct event_base *loop = event_base_new();
 
-	argp_parse(&parser, argc, argv, 0, &first, &arguments);
+	arguments.interfaces = argv + first;
+	arguments.interface_count = argc - first;
 	signal(SIGPIPE, SIG_IGN);
-	if (!getrlimit(RLIMIT_NOFILE, &files)) { /* every rank keeps a connection */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) { /* every job and agent keeps a connection */
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	return ws_exit_status(run(&arguments, argv + first, argc - first));
+	if (!loop)
+		return ws_exit_status(ws_fail_errno("cannot make an event loop"));
+	if (!status && arguments.topology)
+		status = ws_topology_load(arguments.topology,
+					  (struct ws_cable){ .rate_bps = 10000000000 }, &fabric);
+	status = status ?: run(&arguments, arguments.topology ? &fabric : NULL, loop);
+	event_base_free(loop);
+	ws_fabric_free(&fabric);
+	return ws_exit_status(status);
 }

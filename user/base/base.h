@@ -1,9 +1,11 @@
 /* Small helpers that every part of userspace uses. */
 #pragma once
 
+#include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/random.h>
 #include <time.h>
 
 #define WS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -49,4 +51,23 @@ static inline const char *ws_env(const char *name, const char *otherwise)
 	const char *value = getenv(name);
 
 	return value && *value ? value : otherwise;
+}
+
+static inline uint64_t ws_random_u64(void)
+{
+	uint64_t value = 0;
+
+	while (getrandom(&value, sizeof(value), 0) < 0 && errno == EINTR)
+		continue;
+	return value;
+}
+
+/* For the small records of a daemon or a planner, which cannot go on without them. */
+static inline void *ws_zeros(size_t count, size_t bytes)
+{
+	void *memory = calloc(count ?: 1, bytes);
+
+	if (!memory)
+		abort();
+	return memory;
 }

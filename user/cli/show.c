@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "maps/wire.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/cli/commands.h"
@@ -68,7 +69,9 @@ static void print_aggregator(const json_t *aggregator)
 	json_t *interface;
 	size_t i;
 
-	printf("aggregator:");
+	printf("aggregator: ");
+	print_text(ws_text_in(aggregator, "name"));
+	printf(ws_flag_in(aggregator, "xdp") ? ", in XDP on" : ", in userspace");
 	json_array_foreach(json_object_get(aggregator, "interfaces"), i, interface) {
 		putchar(' ');
 		print_text(json_string_value(interface) ?: "");
@@ -80,25 +83,35 @@ static void print_aggregator(const json_t *aggregator)
 	print_counters(aggregator, "dropped");
 }
 
+static void print_tree(size_t number, const json_t *tree)
+{
+	json_t *site;
+	size_t i;
+
+	printf("  tree %zu: %.1f%%, %lld slots, at", number,
+	       100 * json_number_value(json_object_get(tree, "share")),
+	       ws_number_in(tree, "slots"));
+	json_array_foreach(json_object_get(tree, "sites"), i, site) {
+		printf(i == 1 ? " over " : " ");
+		print_text(json_string_value(site) ?: "");
+	}
+	putchar('\n');
+}
+
 static void print_job(const json_t *job)
 {
-	json_t *child;
+	json_t *tree;
 	size_t i;
 
 	printf("\njob: ");
 	print_text(ws_text_in(job, "name"));
-	printf("\n  plan %lld: %lld ranks, %lld slots\n", ws_number_in(job, "plan"),
-	       ws_number_in(job, "ranks"), ws_number_in(job, "slots"));
-	printf("  summed: %.1f MiB in %lld chunks, %lld of them wide\n",
+	printf("\n  plan %lld: %lld ranks, up to %.0f Mbit/s\n", ws_number_in(job, "plan"),
+	       ws_number_in(job, "ranks"), (double)ws_number_in(job, "rate_bps") / 1e6);
+	printf("  summed by agents: %.1f MiB in %lld chunks, %lld of them wide\n",
 	       (double)ws_number_in(job, "bytes") / (1 << 20), ws_number_in(job, "chunks"),
 	       ws_number_in(job, "wide_chunks"));
-	json_array_foreach(json_object_get(job, "children"), i, child) {
-		printf("  rank %lld: ", ws_number_in(child, "rank"));
-		print_text(ws_text_in(child, "address"));
-		printf(" by ");
-		print_text(ws_text_in(child, "interface"));
-		puts(json_is_true(json_object_get(child, "connected")) ? "" : " (gone)");
-	}
+	json_array_foreach(json_object_get(job, "trees"), i, tree)
+		print_tree(i, tree);
 }
 
 static void print_report(const json_t *report)
@@ -122,20 +135,18 @@ int ws_show(int argc, char **argv)
 		.doc = "Shows aggregators, jobs, slots and drops. Needs no root."
 	};
 	struct arguments arguments = { .controller = ws_env("WIRESUM_CONTROLLER", "127.0.0.1") };
-	struct ws_channel controller = WS_CLOSED_CHANNEL;
-	json_t *report = NULL;
+	struct ws_endpoint controller;
+	json_t *report;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 
-	int status = ws_controller_connect(arguments.controller, &controller);
+	int status = ws_resolve(arguments.controller, WS_CONTROLLER_PORT, &controller) ?:
+			     ws_controller_show(&controller, &report);
 
-	if (status)
-		return ws_fail(-status,
-			       "%s\nName one with --controller, or for a testbed run: "
-			       "wiresum testbed exec r0 -- wiresum show",
-			       ws_error());
-	status = ws_controller_ask(&controller, json_pack("{ss}", "request", "show"), &report);
-	ws_channel_close(&controller);
+	if (status == -ECONNREFUSED)
+		ws_set_error("%s\nName one with --controller, or for a testbed run: "
+			     "wiresum testbed exec h0 -- wiresum show",
+			     ws_error());
 	if (status)
 		return status;
 	if (arguments.json) {

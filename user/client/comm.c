@@ -1,10 +1,10 @@
 #include "user/client/comm.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "user/base/base.h"
+#include "user/client/captain.h"
 
 #define SPIN_NS (400 * WS_US)
 #define SHORTEST_NAP_NS (20 * WS_US)
@@ -22,36 +22,40 @@ void ws_comm_fail(struct wiresum_comm *comm, int status)
 	pthread_cond_broadcast(&comm->changed);
 }
 
-void ws_comm_announce_host_path(const struct wiresum_comm *comm, const char *why)
-{
-	static atomic_flag said = ATOMIC_FLAG_INIT;
-
-	if (!comm->crew.rank && !atomic_flag_test_and_set(&said))
-		fprintf(stderr, "wiresum: the ranks do the sums themselves, which is slower: %s\n",
-			why);
-}
-
 void ws_comm_close(struct wiresum_comm *comm)
 {
 	ws_crew_close(&comm->crew);
-	ws_channel_close(&comm->controller);
+	ws_captain_free(comm->captain);
+	ws_course_close(comm->course);
+	ws_course_close(comm->greeting.course);
 	ws_udp_close(&comm->stream.udp);
-	ws_host_tree_close(&comm->host);
+	free(comm->change.holdings);
+	json_decref(comm->inquest.calls);
+	comm->captain = NULL;
+	comm->course = comm->greeting.course = NULL;
+	comm->change.holdings = NULL;
+	comm->inquest.calls = NULL;
 }
 
-static void take_packet(void *context, const struct ws_packet *packet, uint32_t words)
+static void take_packet(void *context, const struct ws_packet *packet, uint32_t words,
+			const struct ws_endpoint *from)
 {
 	struct wiresum_comm *comm = context;
+	struct ws_course *next = comm->greeting.course;
 
-	if (packet->header.kind == WS_CONTRIBUTION || packet->header.kind == WS_QUERY) {
-		ws_host_tree_take(&comm->host, &comm->stream.udp, packet, words);
-		return;
+	if (comm->course && packet->header.key == comm->course->key) {
+		if (!ws_course_take(comm->course, packet, words, from) &&
+		    !ws_stream_take(&comm->stream, packet, words))
+			ws_inquest_open(comm, -EBADMSG);
+	} else if (next && packet->header.key == next->key) {
+		ws_course_take(next, packet, words, from);
 	}
+}
 
-	int status = ws_stream_take(&comm->stream, packet, words);
-
-	if (status)
-		ws_comm_fail(comm, status);
+static void flush_stages(const struct ws_course *course)
+{
+	if (course && course->station)
+		ws_station_flush(course->station);
 }
 
 /*
@@ -69,7 +73,8 @@ static struct ws_wake next_wake(struct wiresum_comm *comm, int packets)
 
 	int64_t timer_ns = stream->flying && !stream->frozen ? stream->repair.timer_ns :
 							       now_ns + FROZEN_TICK_NS;
-	struct ws_wake wake = { .at_ns = MIN(timer_ns, first->deadline_ns), .on_packet = true };
+	int64_t deadline_ns = comm->inquest.cause ? comm->inquest.ends_ns : first->deadline_ns;
+	struct ws_wake wake = { .at_ns = MIN(timer_ns, deadline_ns), .on_packet = true };
 
 	if (!stream->cutting) {
 		wake.spin_until_ns = MAX(comm->heard_ns, first->started_ns) + SPIN_NS;
@@ -78,7 +83,7 @@ static struct ws_wake next_wake(struct wiresum_comm *comm, int packets)
 
 		comm->nap_ns = too_few ? comm->nap_ns * 5 / 4 : comm->nap_ns * 3 / 4;
 		comm->nap_ns = MIN(MAX(comm->nap_ns, SHORTEST_NAP_NS), LONGEST_NAP_NS);
-		wake.at_ns = MIN(now_ns + comm->nap_ns, first->deadline_ns);
+		wake.at_ns = MIN(now_ns + comm->nap_ns, deadline_ns);
 		wake.on_packet = comm->nap_ns == SHORTEST_NAP_NS;
 	}
 	return wake;
@@ -95,19 +100,26 @@ struct ws_wake ws_comm_step(struct wiresum_comm *comm)
 
 	if (packets)
 		comm->heard_ns = stream->now_ns;
-	ws_host_tree_flush(&comm->host, &stream->udp);
+	flush_stages(comm->course);
+	flush_stages(comm->greeting.course);
 	ws_stream_retire(stream);
 	ws_stream_send(stream);
 	ws_ending_check(comm);
-	ws_failover_check(comm);
-
-	const struct wiresum_request *first = STAILQ_FIRST(&stream->requests);
-
-	if (first && stream->now_ns >= first->deadline_ns)
-		ws_comm_fail(comm, ws_explain_timeout(stream, ws_failover_awaited(comm)));
+	ws_change_step(comm);
+	ws_inquest_step(comm);
 	if (stream->calls_finished != calls)
 		pthread_cond_broadcast(&comm->changed);
-	return next_wake(comm, packets);
+
+	struct ws_wake wake = next_wake(comm, packets);
+	int64_t greeting_ns = ws_greeting_step(comm);
+
+	wake.at_ns = MIN(wake.at_ns, greeting_ns);
+	return wake;
+}
+
+static void on_stranded(struct wiresum_comm *comm, const json_t *event)
+{
+	ws_comm_fail(comm, ws_status_of(event) ?: -EPROTO);
 }
 
 void ws_comm_take_events(struct wiresum_comm *comm)
@@ -116,10 +128,13 @@ void ws_comm_take_events(struct wiresum_comm *comm)
 		const char *name;
 		void (*handle)(struct wiresum_comm *comm, const json_t *event);
 	} handlers[] = {
-		{ "left", ws_ending_on_left },	       { "died", ws_ending_on_died },
-		{ "done", ws_ending_on_done },	       { "failover", ws_failover_on_begin },
-		{ "holding", ws_failover_on_holding }, { "result", ws_failover_on_result },
-		{ "ping", ws_failover_on_ping },       { "pong", ws_failover_on_pong },
+		{ "plan", ws_greeting_on_plan },      { "forget", ws_greeting_on_forget },
+		{ "greeted", ws_captain_on_greeted }, { "trouble", ws_captain_on_trouble },
+		{ "switch", ws_change_on_switch },    { "holding", ws_change_on_holding },
+		{ "result", ws_change_on_result },    { "stranded", on_stranded },
+		{ "summons", ws_inquest_on_summons }, { "witness", ws_inquest_on_witness },
+		{ "left", ws_ending_on_left },	      { "died", ws_ending_on_died },
+		{ "done", ws_ending_on_done },
 	};
 	json_t *event;
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "user/client/crew.h"
-#include "user/client/host_tree.h"
+#include "user/client/ranks.h"
 #include "user/client/stream.h"
 
 /* The job ends when its first rank leaves, fails or dies. */
@@ -14,19 +14,39 @@ struct ws_ending {
 	uint64_t calls;	    /* how many can still finish */
 	int64_t give_up_ns; /* on those */
 	bool said_done;
-	uint64_t done; /* the ranks that need nothing more from the others */
+	struct ws_ranks done; /* the ranks that need nothing more from the others */
 };
 
-struct ws_failover {
-	bool asked;
-	bool begun;
-	uint64_t reported; /* ranks */
-	struct ws_holding {
-		uint64_t head;
-		__u64 beyond[WS_WINDOW / 64]; /* bit i: the result of head + i */
-	} holdings[WS_MAX_CHILDREN];
-	uint64_t pinged;		   /* ranks whose trees have gone silent */
-	int64_t alive_ns[WS_MAX_CHILDREN]; /* when such a rank answered over TCP */
+/* A plan that rank 0 has proposed, and this rank's efforts to join its stages. */
+struct ws_greeting {
+	struct ws_course *course; /* or NULL */
+	bool is_over;
+	int64_t round_ns; /* of the next hellos */
+	int64_t pause_ns;
+	uint32_t progress;
+	uint32_t idle_rounds; /* since there was any */
+	int64_t progress_ns;
+};
+
+struct ws_holding {
+	uint64_t head;
+	__u64 beyond[WS_WINDOW / 64]; /* bit i: the result of head + i */
+};
+
+/* The move to that plan. */
+struct ws_change {
+	bool complained; /* of the plan in use */
+	bool must_report;
+	struct ws_ranks reported;
+	struct ws_holding *holdings; /* by rank */
+};
+
+/* Asks the others why a call cannot finish. */
+struct ws_inquest {
+	int cause;	 /* -ETIMEDOUT or -EBADMSG; 0 while there is none */
+	int64_t ends_ns; /* a stopped rank never answers */
+	struct ws_ranks answered;
+	json_t *calls; /* by rank: its call of the same number, or null if it has not made that */
 };
 
 /* When the stream next needs a step. */
@@ -39,7 +59,6 @@ struct ws_wake {
 struct wiresum_comm {
 	LIST_ENTRY(wiresum_comm) link;
 	bool is_listed; /* with the progress thread */
-	bool require_xdp;
 	bool print_statistics;
 
 	pthread_mutex_t lock;	/* guards all that follows */
@@ -58,22 +77,23 @@ struct wiresum_comm {
 	int fd_count;
 
 	struct ws_crew crew;
-	struct ws_channel controller; /* the lease lasts while a rank keeps this open */
+	struct ws_roster roster;
+	struct ws_captain *captain; /* in rank 0 */
+	struct ws_course *course;   /* in use; NULL until the join ends */
+	struct ws_greeting greeting;
+	struct ws_change change;
+	struct ws_inquest inquest;
 	struct ws_ending ending;
-	struct ws_failover failover;
-	struct ws_host_tree host;
 	struct ws_stream stream;
 };
 
-/* comm.c. The caller holds the lock, as for ending.c and failover.c. */
+/* comm.c. The caller holds the lock, as for all the files down to progress.c. */
 
 /* Receives, finishes calls, repairs and sends. It never blocks. */
 struct ws_wake ws_comm_step(struct wiresum_comm *comm);
 void ws_comm_take_events(struct wiresum_comm *comm);
 /* Ends the communicator with this thread's ws_error(), unless it has ended already. */
 void ws_comm_fail(struct wiresum_comm *comm, int status);
-/* The library's one unasked line. */
-void ws_comm_announce_host_path(const struct wiresum_comm *comm, const char *why);
 /* Closes its sockets without a word to anyone. Needs no lock. */
 void ws_comm_close(struct wiresum_comm *comm);
 
@@ -88,16 +108,27 @@ void ws_ending_check(struct wiresum_comm *comm);
 /* Leaves the job, and waits while other ranks may need this one. */
 void ws_ending_leave(struct wiresum_comm *comm);
 
-/* failover.c */
+/* greeting.c. Each step returns when it next has something to do. */
 
-/* Acts on trees that have stopped answering. */
-void ws_failover_check(struct wiresum_comm *comm);
-uint64_t ws_failover_awaited(const struct wiresum_comm *comm);
-void ws_failover_on_begin(struct wiresum_comm *comm, const json_t *event);
-void ws_failover_on_holding(struct wiresum_comm *comm, const json_t *event);
-void ws_failover_on_result(struct wiresum_comm *comm, const json_t *event);
-void ws_failover_on_ping(struct wiresum_comm *comm, const json_t *event);
-void ws_failover_on_pong(struct wiresum_comm *comm, const json_t *event);
+void ws_greeting_on_plan(struct wiresum_comm *comm, const json_t *event);
+void ws_greeting_on_forget(struct wiresum_comm *comm, const json_t *event);
+int64_t ws_greeting_step(struct wiresum_comm *comm);
+
+/* change.c */
+
+void ws_change_on_switch(struct wiresum_comm *comm, const json_t *event);
+void ws_change_on_holding(struct wiresum_comm *comm, const json_t *event);
+void ws_change_on_result(struct wiresum_comm *comm, const json_t *event);
+/* Complains of a tree that has stopped answering, and reports once the old plan has drained. */
+void ws_change_step(struct wiresum_comm *comm);
+
+/* inquest.c */
+
+void ws_inquest_open(struct wiresum_comm *comm, int cause);
+void ws_inquest_on_summons(struct wiresum_comm *comm, const json_t *event);
+void ws_inquest_on_witness(struct wiresum_comm *comm, const json_t *event);
+/* Opens one at the first call's deadline, and fails the communicator at its end. */
+void ws_inquest_step(struct wiresum_comm *comm);
 
 /* progress.c. The caller does not hold the lock. */
 
@@ -107,16 +138,3 @@ void ws_progress_remove(struct wiresum_comm *comm);
 /* With `waits`, the caller goes straight on to ws_progress_wait(), and the thread sleeps on. */
 void ws_progress_start(struct wiresum_request *request, bool waits);
 void ws_progress_wait(struct wiresum_request *request);
-
-/* lease.c */
-
-/* Leases slots in an aggregator, and proves this rank's address to it. Fills in the plan. */
-int ws_lease_take(struct wiresum_comm *comm, const struct ws_settings *settings,
-		  struct ws_plan *plan, int *mtu);
-
-static inline uint32_t ws_words_in_mtu(int mtu)
-{
-	int words = (mtu - 20 - 8 - (int)sizeof(struct ws_header)) / WS_WORD_BYTES;
-
-	return words < 1 ? 1 : words > WS_MAX_WORDS ? WS_MAX_WORDS : words;
-}

@@ -1,9 +1,6 @@
 #include "user/client/crew.h"
 
-#include <string.h>
-
 #include "user/base/error.h"
-#include "user/client/ranks.h"
 
 void ws_crew_close(struct ws_crew *crew)
 {
@@ -20,6 +17,12 @@ void ws_crew_tell(struct ws_crew *crew, const char *event, json_t *fields)
 	json_object_set_new(fields, "event", json_string(event));
 	ws_channel_send(&crew->to_hub, fields);
 	json_decref(fields);
+}
+
+void ws_crew_tell_one(struct ws_crew *crew, int64_t rank, const char *event, json_t *fields)
+{
+	json_object_set_new(fields, "to", json_pack("[I]", (json_int_t)rank));
+	ws_crew_tell(crew, event, fields);
 }
 
 int ws_crew_pollfds(const struct ws_crew *crew, struct pollfd *fds)
@@ -44,17 +47,33 @@ static json_t *take_event(struct ws_channel *channel, int rank)
 	return event;
 }
 
+static void relay(struct ws_crew *crew, json_t *event, int from)
+{
+	json_t *list = json_incref(json_object_get(event, "to"));
+
+	json_object_del(event, "to");
+	json_object_set_new(event, "rank", json_integer(from));
+
+	char *text = json_dumps(event, JSON_COMPACT);
+
+	for (size_t i = 0; i < (list ? json_array_size(list) : (size_t)crew->ranks); i++) {
+		size_t to = list ? (size_t)json_integer_value(json_array_get(list, i)) : i;
+
+		if (to < (size_t)crew->ranks)
+			ws_channel_send_text(&crew->hub[to], text);
+	}
+	free(text);
+	json_decref(list);
+	json_decref(event);
+}
+
 void ws_crew_relay(struct ws_crew *crew)
 {
 	for (int from = 0; crew->hub && from < crew->ranks; from++) {
 		json_t *event;
 
-		while ((event = take_event(&crew->hub[from], from))) {
-			json_object_set_new(event, "rank", json_integer(from));
-			for (int to = 0; to < crew->ranks; to++)
-				ws_channel_send(&crew->hub[to], event);
-			json_decref(event);
-		}
+		while ((event = take_event(&crew->hub[from], from)))
+			relay(crew, event, from);
 	}
 }
 
@@ -65,54 +84,4 @@ json_t *ws_crew_next(struct ws_crew *crew)
 	if (event && (uint64_t)ws_number_in(event, "rank") >= (uint64_t)crew->ranks)
 		json_object_set_new(event, "rank", json_integer(0));
 	return event;
-}
-
-static int gather(struct ws_crew *crew, json_t *shares, int64_t deadline_ns)
-{
-	uint64_t missing = ws_all_ranks(crew->ranks);
-
-	while (missing) {
-		struct pollfd fds[WS_CREW_FDS];
-
-		ws_crew_relay(crew);
-
-		json_t *event = ws_crew_next(crew);
-		json_int_t rank = ws_number_in(event, "rank");
-
-		if (!event) {
-			if (!ws_poll_until(fds, ws_crew_pollfds(crew, fds), deadline_ns))
-				return ws_fail(ETIMEDOUT, "timed out waiting for %s to join",
-					       ws_ranks_text(missing).text);
-			continue;
-		}
-		json_array_set_new(shares, rank, event);
-		if (!strcmp(ws_text_in(event, "event"), "died"))
-			return ws_status_of(event);
-		missing &= ~(1ULL << rank);
-	}
-	return 0;
-}
-
-int ws_crew_agree(struct ws_crew *crew, int status, json_t *mine, int64_t deadline_ns, json_t **all)
-{
-	json_t *shares = json_array();
-
-	if (status) {
-		json_decref(mine);
-		mine = ws_failure_message(status);
-	}
-	ws_crew_tell(crew, "share", mine);
-	for (int rank = 0; rank < crew->ranks; rank++)
-		json_array_append_new(shares, json_null());
-	status = gather(crew, shares, deadline_ns);
-	for (int rank = 0; !status && rank < crew->ranks; rank++) {
-		status = ws_status_of(json_array_get(shares, rank));
-		if (status && rank)
-			ws_set_error("on rank %d, %s", rank, ws_error());
-	}
-	if (!status && all)
-		*all = shares;
-	else
-		json_decref(shares);
-	return status;
 }

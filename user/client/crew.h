@@ -1,16 +1,13 @@
 /*
  * The crew is a job's ranks, joined by TCP in a star. The hub, in rank 0's process, relays each
- * event to every rank, its sender included, so all see the same events in the same order. It
- * adds the sender's rank, and turns a lost connection into a "died" event. No controller takes
- * part, so the ranks can tell each other's fate without one.
+ * event to those that its "to" lists, or else to every rank, its sender included, so all see the
+ * same events in the same order. It adds the sender's rank, and turns a lost connection into a
+ * "died" event. No controller takes part, so the ranks can tell each other's fate without one.
  */
 #pragma once
 
-#include "maps/wire.h"
 #include "user/client/settings.h"
 #include "user/proto/channel.h"
-
-#define WS_CREW_FDS (WS_MAX_CHILDREN + 1)
 
 struct ws_crew {
 	int rank;
@@ -20,21 +17,19 @@ struct ws_crew {
 	struct ws_channel *hub; /* by rank, in rank 0 alone; its own is a socket pair */
 };
 
-/* rendezvous.c. Close the crew whether or not this succeeds. */
-int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, int64_t deadline_ns);
+/*
+ * rendezvous.c. Gives every rank's introduction, which the caller then owns. Close the crew whether
+ * or not this succeeds.
+ */
+int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, uint16_t udp_port,
+		 json_t **introductions);
 void ws_crew_close(struct ws_crew *crew);
 
 /* Takes `fields`, which may be NULL. */
 void ws_crew_tell(struct ws_crew *crew, const char *event, json_t *fields);
+void ws_crew_tell_one(struct ws_crew *crew, int64_t rank, const char *event, json_t *fields);
 int ws_crew_pollfds(const struct ws_crew *crew, struct pollfd *fds);
 /* The hub's work; nothing on other ranks. */
 void ws_crew_relay(struct ws_crew *crew);
 /* The next event, which the caller owns, or NULL. Losing the hub is rank 0's death. */
 json_t *ws_crew_next(struct ws_crew *crew);
-
-/*
- * Blocks until every rank has given a status and, if that is 0, an object, which this takes. Then
- * all get the objects in rank order (unless `all` is NULL), or all get the first rank's failure.
- */
-int ws_crew_agree(struct ws_crew *crew, int status, json_t *mine, int64_t deadline_ns,
-		  json_t **all);

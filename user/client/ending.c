@@ -4,7 +4,6 @@
  */
 #include "user/base/base.h"
 #include "user/client/comm.h"
-#include "user/client/ranks.h"
 
 /* A rank may vanish just after its last call, while that call's results are still on their way. */
 #define GRACE_NS (2 * WS_SECOND)
@@ -52,8 +51,9 @@ void ws_ending_on_died(struct wiresum_comm *comm, const json_t *event)
 
 void ws_ending_on_done(struct wiresum_comm *comm, const json_t *event)
 {
-	comm->ending.done |= comm->crew.to_hub.fd < 0 ? ws_all_ranks(comm->crew.ranks) :
-							1ULL << ws_number_in(event, "rank");
+	ws_ranks_add(&comm->ending.done, ws_number_in(event, "rank"));
+	for (int rank = 0; comm->crew.to_hub.fd < 0 && rank < comm->crew.ranks; rank++)
+		ws_ranks_add(&comm->ending.done, rank);
 	pthread_cond_broadcast(&comm->changed);
 }
 
@@ -62,9 +62,9 @@ void ws_ending_check(struct wiresum_comm *comm)
 	struct ws_ending *ending = &comm->ending;
 	const struct ws_stream *stream = &comm->stream;
 	bool through = ending->status && stream->calls_finished >= ending->calls;
+	bool is_waiting = !STAILQ_EMPTY(&stream->requests) || !comm->course;
 
-	if (ending->status && !STAILQ_EMPTY(&stream->requests) &&
-	    (through || stream->now_ns >= ending->give_up_ns))
+	if (ending->status && is_waiting && (through || stream->now_ns >= ending->give_up_ns))
 		ws_comm_fail(comm, ws_fail(-ending->status, "%s", ending->message));
 	if ((through || comm->status) && !ending->said_done) {
 		ending->said_done = true;
@@ -78,7 +78,7 @@ void ws_ending_leave(struct wiresum_comm *comm)
 		ws_timespec(ws_deadline(comm->status ? LINGER_AFTER_FAILURE_NS : LINGER_NS));
 
 	ws_comm_fail(comm, ws_fail(ESHUTDOWN, "this rank has left the job"));
-	while (comm->ending.done != ws_all_ranks(comm->crew.ranks) &&
+	while (comm->ending.done.count < comm->crew.ranks &&
 	       !pthread_cond_clockwait(&comm->changed, &comm->lock, CLOCK_MONOTONIC, &limit))
 		continue;
 }

@@ -5,15 +5,18 @@
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/client/ranks.h"
+#include "user/client/roster.h"
 
-#define MOST_GUESTS (2 * WS_MAX_CHILDREN)
+#define MOST_GUESTS (WS_MAX_RANKS + 64)
 #define STRAGGLERS_NS (3 * WS_SECOND) /* how long a failed join stays open, to tell late ranks */
 
 struct lobby {
 	struct ws_crew *crew;
 	bool claims_know_job;
 	int64_t deadline_ns;
-	uint64_t missing;
+	struct ws_ranks present;
+	json_t *introductions;
+	int guest_count; /* of the places that have been used */
 	int claims;
 	json_t *failure;
 	struct guest {
@@ -42,8 +45,10 @@ static int check_claim(const struct lobby *lobby, const json_t *claim)
 		return ws_fail(EINVAL,
 			       "rank %lld says that the job has %lld ranks, and rank 0 says %d",
 			       rank, ws_number_in(claim, "ranks"), lobby->crew->ranks);
-	if (!(lobby->missing >> rank & 1))
+	if (ws_ranks_has(&lobby->present, rank))
 		return ws_fail(EEXIST, "two processes claim rank %lld", rank);
+	if (!json_is_object(json_object_get(claim, "introduction")))
+		return ws_fail(EPROTO, "rank %lld has not introduced itself", rank);
 	return 0;
 }
 
@@ -65,8 +70,14 @@ static void take_claim(struct lobby *lobby, struct guest *guest, const json_t *c
 	lobby->claims++;
 	guest->claimed = true;
 	guest->rank = (int)ws_number_in(claim, "rank");
-	if (!status)
-		lobby->missing &= ~(1ULL << guest->rank);
+	if (!status) {
+		json_t *introduction = json_object_get(claim, "introduction");
+
+		ws_ranks_add(&lobby->present, guest->rank);
+		ws_witness_introduction(introduction, json_array_get(lobby->introductions, 0),
+					guest->channel.fd);
+		json_array_set(lobby->introductions, guest->rank, introduction);
+	}
 	reply(guest, json_object());
 }
 
@@ -91,12 +102,19 @@ static void let_in(struct lobby *lobby, int listener)
 {
 	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+	if (fd < 0 && errno == EMFILE) {
+		lobby->failure = lobby->failure ?:
+						  ws_failure_message(ws_fail_errno(
+							  "rank 0 needs a connection to every rank"));
+		lobby->deadline_ns = 0;
+	}
 	if (fd < 0)
 		return;
 	ws_tcp_watch(fd);
 	for (int i = 0; i < MOST_GUESTS; i++) {
 		if (lobby->guests[i].channel.fd < 0) {
 			lobby->guests[i] = (struct guest){ .channel.fd = fd };
+			lobby->guest_count = MAX(lobby->guest_count, i + 1);
 			return;
 		}
 	}
@@ -107,30 +125,33 @@ static void fill(struct lobby *lobby, int listener)
 {
 	while (lobby->claims < lobby->crew->ranks && ws_now_ns() < lobby->deadline_ns) {
 		struct pollfd fds[MOST_GUESTS + 1];
+		int count = lobby->guest_count;
 
-		for (int i = 0; i < MOST_GUESTS; i++)
+		for (int i = 0; i < count; i++)
 			fds[i] = ws_channel_pollfd(&lobby->guests[i].channel);
-		fds[MOST_GUESTS] = (struct pollfd){ .fd = listener, .events = POLLIN };
-		ws_poll_until(fds, MOST_GUESTS + 1, lobby->deadline_ns);
-		for (int i = 0; i < MOST_GUESTS; i++) {
+		fds[count] = (struct pollfd){ .fd = listener, .events = POLLIN };
+		ws_poll_until(fds, count + 1, lobby->deadline_ns);
+		for (int i = 0; i < count; i++) {
 			if (fds[i].revents)
 				serve_guest(lobby, &lobby->guests[i]);
 		}
-		if (fds[MOST_GUESTS].revents)
+		if (fds[count].revents)
 			let_in(lobby, listener);
 	}
-	if (lobby->missing && !lobby->failure)
-		lobby->failure = ws_failure_message(ws_fail(ETIMEDOUT,
-							    "timed out waiting for %s to join",
-							    ws_ranks_text(lobby->missing).text));
+	if (lobby->present.count < lobby->crew->ranks && !lobby->failure)
+		lobby->failure = ws_failure_message(
+			ws_fail(ETIMEDOUT, "timed out waiting for %s to join",
+				ws_ranks_missing(&lobby->present, lobby->crew->ranks).text));
 }
 
-int ws_hub_admit(struct ws_crew *crew, int listener, bool claims_know_job, int64_t deadline_ns)
+int ws_hub_admit(struct ws_crew *crew, int listener, bool claims_know_job, int64_t deadline_ns,
+		 json_t *introductions)
 {
 	struct lobby lobby = { .crew = crew,
 			       .claims_know_job = claims_know_job,
 			       .deadline_ns = deadline_ns,
-			       .missing = ws_all_ranks(crew->ranks) - 1,
+			       .present = { 1, { 1 } },
+			       .introductions = introductions,
 			       .claims = 1 };
 	int pair[2];
 
@@ -143,21 +164,27 @@ int ws_hub_admit(struct ws_crew *crew, int listener, bool claims_know_job, int64
 	crew->to_hub.fd = pair[1];
 	for (int i = 0; i < MOST_GUESTS; i++)
 		lobby.guests[i].channel = WS_CLOSED_CHANNEL;
+	for (int rank = 1; rank < crew->ranks; rank++)
+		json_array_append_new(introductions, json_null());
 	fill(&lobby, listener);
 	/* The same ranks may start another join as soon as they hear, and must not land here. */
 	shutdown(listener, SHUT_RD);
 
-	json_t *verdict = lobby.failure ?: json_pack("{so}", "job", ws_json_u64(crew->job));
+	json_t *verdict = lobby.failure ?:
+					  json_pack("{so sO}", "job", ws_json_u64(crew->job),
+						    "introductions", introductions);
+	char *text = json_dumps(verdict, JSON_COMPACT);
 	int status = ws_status_of(verdict);
 
 	for (struct guest *guest = lobby.guests; guest < lobby.guests + MOST_GUESTS; guest++) {
 		if (guest->claimed)
-			ws_channel_send(&guest->channel, verdict);
+			ws_channel_send_text(&guest->channel, text);
 		if (guest->claimed && !status)
 			crew->hub[guest->rank] = guest->channel;
 		else
 			ws_channel_close(&guest->channel);
 	}
+	free(text);
 	json_decref(verdict);
 	return status;
 }

@@ -10,9 +10,10 @@
 #include <unistd.h>
 
 #include "user/base/base.h"
-#include "user/client/comm.h"
+#include "user/client/captain.h"
 
-/* A rank's tree is left to its caller this long after a call, since another call often follows. */
+/* A rank's stages are left to its caller this long after a call, since another call often follows.
+ */
 #define HANDOVER_NS WS_MS
 
 /* Its lock comes before any communicator's. */
@@ -36,17 +37,22 @@ static bool is_busy(const struct wiresum_comm *comm)
 	return !STAILQ_EMPTY(&comm->stream.requests);
 }
 
+/* Others need its socket read, whether or not it has a call. */
+static bool serves(const struct wiresum_comm *comm)
+{
+	return (comm->course && comm->course->station) || comm->greeting.course;
+}
+
 static struct ws_wake drive_in_background(struct wiresum_comm *comm)
 {
 	int64_t handover_ns = comm->caller_ns + HANDOVER_NS;
-	bool serves = comm->host.aggregator != NULL;
 
 	comm->thread_watches = true;
 	if (!comm->caller_drives && is_busy(comm))
 		return ws_comm_step(comm);
-	if (serves && ws_now_ns() < handover_ns)
+	if (serves(comm) && ws_now_ns() < handover_ns)
 		return (struct ws_wake){ .at_ns = handover_ns };
-	if (serves && !comm->caller_drives)
+	if (serves(comm) && !comm->caller_drives)
 		return ws_comm_step(comm);
 	comm->thread_watches = false;
 	return (struct ws_wake){ .at_ns = WS_NEVER };
@@ -85,13 +91,16 @@ static int64_t tend(int *count)
 		pthread_mutex_lock(&comm->lock);
 
 		struct ws_wake wake = drive_in_background(comm);
+		int64_t captain_ns = ws_captain_step(comm);
 
 		comm->first_fd = *count;
 		comm->fd_count = ws_crew_pollfds(&comm->crew, &context.fds[*count]);
 		*count += comm->fd_count;
+		if (comm->captain)
+			context.fds[(*count)++] = ws_captain_pollfd(comm->captain);
 		if (wake.on_packet)
 			context.fds[(*count)++] = (struct pollfd){ comm->stream.udp.fd, POLLIN, 0 };
-		next_ns = MIN(next_ns, wake.at_ns);
+		next_ns = MIN(next_ns, MIN(wake.at_ns, captain_ns));
 		pthread_mutex_unlock(&comm->lock);
 	}
 	return next_ns;
@@ -124,9 +133,9 @@ static void leave(struct wiresum_comm *comm)
 	if (comm->print_statistics)
 		fprintf(stderr,
 			"wiresum: rank %d: %ju calls of %ju bytes; %ju chunks summed in XDP and %ju "
-			"by ranks; %ju repeats, %ju queries\n",
+			"in userspace; %ju repeats, %ju queries, %ju plans\n",
 			comm->crew.rank, seen->calls, seen->bytes, seen->xdp_chunks,
-			seen->host_chunks, seen->repeats, seen->queries);
+			seen->host_chunks, seen->repeats, seen->queries, seen->plans);
 	comm->print_statistics = false;
 	ws_ending_leave(comm);
 	pthread_mutex_unlock(&comm->lock);
@@ -217,7 +226,7 @@ static int start_thread(void)
 
 static size_t fds_of(const struct wiresum_comm *comm)
 {
-	return 2 + (comm->crew.rank ? 0 : comm->crew.ranks);
+	return 2 + (comm->crew.rank ? 0 : 1 + comm->crew.ranks);
 }
 
 static int make_room(size_t fds)
@@ -311,7 +320,7 @@ static void drive(struct wiresum_comm *comm, const struct wiresum_request *reque
 	}
 	comm->caller_drives = false;
 	comm->caller_ns = comm->stream.now_ns;
-	if (is_busy(comm) || (comm->host.aggregator && !comm->thread_watches))
+	if (is_busy(comm) || (serves(comm) && !comm->thread_watches))
 		wake_thread();
 	pthread_cond_broadcast(&comm->changed);
 }

@@ -7,6 +7,7 @@
 
 #define SHORTEST_TIMER_NS (500 * WS_US)
 #define LONGEST_BACKOFF_NS (100 * WS_MS)
+#define SILENT_QUERIES 10
 
 static void set_timer(struct ws_stream *stream)
 {
@@ -31,6 +32,7 @@ static void overtake(struct ws_stream *stream, struct ws_route *route, int64_t s
 
 void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk)
 {
+	chunk->route->unanswered = 0;
 	ws_repair_restart_timer(stream);
 	overtake(stream, chunk->route, chunk->first_sent_ns);
 }
@@ -40,7 +42,7 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 {
 	struct ws_repair *repair = &stream->repair;
 	int64_t latest = MAX(stream->now_ns, stream->stamp_ns) / WS_TICK_NS;
-	uint32_t age = (uint32_t)latest - status->header.call.remaining;
+	uint32_t age = (uint32_t)latest - status->header.query.stamp;
 	int64_t asked_ns = (latest - age) * WS_TICK_NS;
 	/* A rank that was stopped finds old answers waiting, which say nothing of the path. */
 	int64_t sample_ns = MIN((int64_t)age * WS_TICK_NS, 4 * repair->round_trip_ns + WS_MS);
@@ -48,8 +50,15 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 	repair->round_trip_ns += (sample_ns - repair->round_trip_ns) / 4;
 	if (!chunk || asked_ns < chunk->last_sent_ns)
 		return;
-	chunk->missing = status->payload[0];
-	chunk->lost = !chunk->missing || chunk->missing >> stream->rank & 1;
+
+	bool lost = ws_status_wants(status->payload[0],
+				    stream->course->legs[status->header.tree].place);
+
+	if (lost && !chunk->lost)
+		ws_congestion_on_loss(&stream->congestion, chunk->last_sent_ns, stream->now_ns);
+	if (!lost)
+		chunk->route->unanswered = 0;
+	chunk->lost = lost;
 	repair->due |= chunk->lost;
 	if (chunk->lost && repair->rounds) /* a silence that began with one loss may hide more */
 		overtake(stream, chunk->route, asked_ns);
@@ -89,4 +98,18 @@ void ws_repair_send(struct ws_stream *stream)
 		repair->rounds++;
 		set_timer(stream);
 	}
+}
+
+const struct ws_link *ws_repair_find_silence(const struct ws_stream *stream, int64_t for_ns)
+{
+	if (stream->repair.rounds < SILENT_QUERIES || !stream->flying)
+		return NULL;
+	for (uint32_t tree = 0; tree < stream->course->trees; tree++) {
+		const struct ws_route *route = &stream->routes[tree];
+
+		if (route->unanswered >= SILENT_QUERIES &&
+		    stream->now_ns - route->silent_since_ns > for_ns)
+			return &stream->course->legs[tree].link;
+	}
+	return NULL;
 }

@@ -3,10 +3,10 @@
 #include <limits.h>
 #include <string.h>
 
-#include "maps/wire.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
+#include "user/plan/plan.h"
 #include "user/proto/control.h"
 
 #define CENTURY_SECONDS 3e9
@@ -33,9 +33,9 @@ static int read_ranks(struct ws_settings *settings)
 	}
 	if (rank < 0 || rank >= ranks)
 		return ws_fail(EINVAL, "there is no rank %ld in a job of %ld", rank, ranks);
-	if (ranks > WS_MAX_CHILDREN)
+	if (ranks > WS_MAX_RANKS)
 		return ws_fail(E2BIG, "the job has %ld ranks, and the limit is %d", ranks,
-			       WS_MAX_CHILDREN);
+			       WS_MAX_RANKS);
 	settings->rank = (int)rank;
 	settings->ranks = (int)ranks;
 	return 0;
@@ -52,6 +52,15 @@ static int read_timeout(double seconds, struct ws_settings *settings)
 
 	if (!settings->timeout_ns)
 		settings->timeout_ns = WS_NEVER;
+	return status;
+}
+
+static int read_switch(const char *name, bool *is_on)
+{
+	long value = 0;
+	int status = ws_parse_count(name, ws_env(name, "0"), 0, 1, &value);
+
+	*is_on = value;
 	return status;
 }
 
@@ -75,9 +84,12 @@ int ws_settings_read(const struct wiresum_options *options, struct ws_settings *
 		.controller = ws_env("WIRESUM_CONTROLLER", NULL),
 		.token_file = ws_env("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE),
 		.require_xdp = require != NULL,
-		.print_statistics = strcmp(ws_env("WIRESUM_STATS", "0"), "0") != 0,
 	};
 	if (strlen(settings->name) > WS_MAX_NAME_BYTES)
 		return ws_fail(EINVAL, "a job's name has at most %d bytes", WS_MAX_NAME_BYTES);
-	return read_ranks(settings) ?: read_timeout(given.timeout_seconds, settings);
+
+	int status = read_ranks(settings) ?: read_timeout(given.timeout_seconds, settings);
+
+	status = status ?: read_switch("WIRESUM_STATS", &settings->print_statistics);
+	return status ?: read_switch("WIRESUM_REPRODUCIBLE", &settings->reproducible);
 }

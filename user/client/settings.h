@@ -14,6 +14,7 @@ struct ws_settings {
 	const char *controller; /* or NULL */
 	const char *token_file;
 	bool require_xdp;
+	bool reproducible;
 	bool print_statistics;
 };
 

@@ -5,14 +5,13 @@
 #include "bpf/seal.h"
 #include "user/base/base.h"
 
-#define MOST_FLYING 64
+#define FIRST_WINDOW 64
+#define CHUNKS_PER_TURN 64 /* among all the trees */
 
-_Static_assert(WS_WINDOW - 1 <= UINT8_MAX, "a place in the window fits a byte");
-
-void ws_stream_use_plan(struct ws_stream *stream, const struct ws_plan *plan)
+void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 {
-	stream->plan = *plan;
-	memset(stream->routes, 0, sizeof(stream->routes));
+	stream->course = course;
+	memset(stream->routes, 0, course->trees * sizeof(*stream->routes));
 	for (uint64_t index = stream->head; index < stream->cut; index++) {
 		struct ws_chunk *chunk = ws_stream_chunk(stream, index);
 
@@ -22,13 +21,14 @@ void ws_stream_use_plan(struct ws_stream *stream, const struct ws_plan *plan)
 	}
 	stream->next = stream->head;
 	stream->flying = 0;
-	stream->frozen = false;
-	/* On the host path the socket also takes as many packets again for this rank's own tree. */
-	stream->most_flying = plan->path == WIRESUM_PATH_HOSTS ?
-				      MIN(2 * MOST_FLYING, stream->udp.buffer_packets / 2) :
-				      MIN(MOST_FLYING, stream->udp.buffer_packets);
-	stream->most_flying = MAX(stream->most_flying, 1);
-	stream->statistics.path = plan->path;
+	stream->run_left = 0;
+	stream->path_ns = 0;
+	stream->frozen = stream->draining = false;
+	/* With stages of its own, the socket takes about as many packets again. */
+	ws_congestion_start(&stream->congestion, FIRST_WINDOW,
+			    MIN(WS_WINDOW, stream->udp.buffer_packets / (course->station ? 2 : 1)));
+	stream->statistics.path = course->path;
+	stream->statistics.plans++;
 }
 
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
@@ -65,20 +65,24 @@ static struct ws_header header_for(struct ws_stream *stream, struct ws_chunk *ch
 {
 	stream->stamp_ns = MAX(stream->stamp_ns + WS_TICK_NS, stream->now_ns & -WS_TICK_NS);
 	chunk->last_mentioned_ns = stream->stamp_ns;
+
+	size_t tree = chunk->route - stream->routes;
+
 	return (struct ws_header){ .version = WS_VERSION,
 				   .kind = kind,
-				   .plan = stream->plan.number,
-				   .tree = chunk->route - stream->routes,
+				   .tree = tree,
+				   .level = 1,
 				   .chunk = chunk->number,
-				   .key = stream->plan.key,
-				   .child = stream->rank };
+				   .key = stream->course->key,
+				   .child = stream->course->legs[tree].place };
 }
 
 static void seal_and_queue(struct ws_stream *stream, struct ws_header *header, const void *payload,
 			   uint32_t words)
 {
 	ws_seal(header, payload, words);
-	ws_udp_queue(&stream->udp, &stream->plan.aggregators[header->tree], header, payload, words);
+	ws_udp_queue(&stream->udp, &stream->course->legs[header->tree].link.path.remote, header,
+		     payload, words);
 }
 
 /* Reads the caller's input each time: even in place, that is intact until the result comes. */
@@ -111,26 +115,51 @@ void ws_stream_query(struct ws_stream *stream, struct ws_chunk *chunk)
 	static const __u64 room_for_the_answer;
 	struct ws_header header = header_for(stream, chunk, WS_QUERY);
 
-	header.call.remaining = stream->stamp_ns / WS_TICK_NS;
+	header.query.stamp = stream->stamp_ns / WS_TICK_NS;
 	stream->statistics.queries++;
 	seal_and_queue(stream, &header, &room_for_the_answer, 1);
+}
+
+/*
+ * Gives the next run of chunks, which can leave in one datagram, to the tree that is furthest
+ * behind its share. A call starts in tree 0, where unequal calls meet.
+ */
+static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
+{
+	const struct ws_course *course = stream->course;
+	struct ws_route *routes = stream->routes;
+	uint64_t left = howmany(chunk->request->bytes - chunk->offset, stream->chunk_bytes);
+	int64_t total = 0;
+
+	stream->run_tree = 0;
+	stream->run_left = MAX(MIN(left, CHUNKS_PER_TURN) / course->trees, 1);
+	for (uint32_t tree = 0; tree < course->trees; tree++) {
+		int64_t due = (int64_t)course->legs[tree].weight * stream->run_left;
+
+		routes[tree].credit = (chunk->offset ? routes[tree].credit : 0) + due;
+		total += due;
+		if (chunk->offset && routes[tree].credit > routes[stream->run_tree].credit)
+			stream->run_tree = tree;
+	}
+	routes[stream->run_tree].credit -= total;
 }
 
 /* Fails to while the chunk's slot may still hold a result that this rank lacks. */
 static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 {
-	uint64_t chunks = howmany(chunk->request->bytes, stream->chunk_bytes);
-	struct ws_route *route = &stream->routes[ws_plan_stripe(
-		&stream->plan, chunk->offset / stream->chunk_bytes, chunks)];
+	if (!stream->run_left || !chunk->offset)
+		start_run(stream, chunk);
 
-	if (route->sent - route->retired == stream->plan.slots)
+	struct ws_route *route = &stream->routes[stream->run_tree];
+
+	if (route->sent - route->retired == stream->course->legs[stream->run_tree].slots)
 		return false;
+	stream->run_left--;
 	if (!stream->flying++)
 		ws_repair_restart_timer(stream);
 	chunk->state = WS_CHUNK_FLYING;
 	chunk->route = route;
 	chunk->number = WS_FIRST_CHUNK + route->sent++;
-	chunk->missing = 0;
 	route->places[chunk->number % WS_WINDOW] = chunk - stream->window;
 	ws_stream_contribute(stream, chunk);
 	chunk->first_sent_ns = chunk->last_sent_ns;
@@ -142,7 +171,8 @@ void ws_stream_send(struct ws_stream *stream)
 	if (stream->frozen)
 		return;
 	ws_repair_send(stream);
-	while (stream->flying < stream->most_flying && stream->next < stream->head + WS_WINDOW &&
+	while (!stream->draining && stream->flying < (uint32_t)stream->congestion.window &&
+	       stream->next < stream->head + WS_WINDOW &&
 	       (stream->next < stream->cut || stream->cutting)) {
 		struct ws_chunk *chunk = ws_stream_chunk(stream, stream->next);
 
@@ -152,49 +182,61 @@ void ws_stream_send(struct ws_stream *stream)
 			break;
 		stream->next++;
 	}
+	stream->congestion.is_limit = stream->flying >= (uint32_t)stream->congestion.window;
 	ws_udp_flush(&stream->udp);
 }
 
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result)
 {
-	bool from_xdp = stream->plan.path == WIRESUM_PATH_XDP || chunk->state == WS_CHUNK_PROMISED;
-
 	if (chunk->bytes)
 		memcpy(chunk->request->output + chunk->offset, result, chunk->bytes);
-	if (stream->plan.path == WIRESUM_PATH_XDP)
-		memcpy(stream->kept[chunk - stream->window], result, chunk->bytes);
-	stream->statistics.xdp_chunks += from_xdp;
-	stream->statistics.host_chunks += !from_xdp;
+	memcpy(stream->kept[chunk - stream->window], result, chunk->bytes);
 	chunk->state = WS_CHUNK_HELD;
 }
 
-int ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words)
+static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chunk)
+{
+	struct ws_route *route = chunk->route;
+	int64_t taken_ns = MAX(stream->now_ns - chunk->first_sent_ns, 1);
+
+	if (!route->quickest_ns || taken_ns < route->quickest_ns) {
+		route->quickest_ns = taken_ns;
+		stream->path_ns = 0;
+		for (uint32_t tree = 0; tree < stream->course->trees; tree++)
+			stream->path_ns = MAX(stream->path_ns, stream->routes[tree].quickest_ns);
+	}
+	ws_congestion_on_result(&stream->congestion, chunk->first_sent_ns, stream->now_ns,
+				stream->path_ns);
+}
+
+bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words)
 {
 	const struct ws_header *header = &packet->header;
 
-	if (stream->frozen || header->key != stream->plan.key ||
-	    header->plan != stream->plan.number || header->tree >= stream->plan.trees)
-		return 0;
+	if (stream->frozen)
+		return true;
 
 	struct ws_route *route = &stream->routes[header->tree];
 	struct ws_chunk *chunk = &stream->window[route->places[header->chunk % WS_WINDOW]];
 
-	route->unanswered = 0;
 	if (chunk->state != WS_CHUNK_FLYING || chunk->route != route ||
 	    chunk->number != header->chunk)
 		chunk = NULL;
 	if (header->kind == WS_STATUS)
 		ws_repair_on_status(stream, chunk, packet);
-	/* Only the first chunk that differs shows the calls whole. It is asked for until it comes.
-	 */
-	if (header->kind == WS_MISMATCH && chunk == ws_stream_chunk(stream, stream->head))
-		return ws_explain_mismatch(packet);
 	if (chunk && header->kind == WS_RESULT && words == ws_words_for(chunk->bytes)) {
+		bool from_xdp = stream->course->legs[header->tree].root == WS_IN_XDP;
+
 		ws_stream_deliver(stream, chunk, packet->payload);
+		stream->statistics.xdp_chunks += from_xdp;
+		stream->statistics.host_chunks += !from_xdp;
 		stream->flying--;
+		note_round_trip(stream, chunk);
 		ws_repair_on_result(stream, chunk);
 	}
-	return 0;
+	/* Calls before the one that differs still finish. The chunk is asked for until it is first.
+	 */
+	return header->kind != WS_MISMATCH || chunk != ws_stream_chunk(stream, stream->head);
 }
 
 void ws_request_finish(struct wiresum_request *request, int status, const char *message)

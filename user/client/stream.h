@@ -8,8 +8,8 @@
 #include <sys/queue.h>
 
 #include "user/base/error.h"
-#include "user/client/plan.h"
-#include "user/client/udp.h"
+#include "user/client/congestion.h"
+#include "user/client/course.h"
 
 struct wiresum_request {
 	STAILQ_ENTRY(wiresum_request) link;
@@ -29,7 +29,8 @@ struct wiresum_request {
 enum ws_chunk_state {
 	WS_CHUNK_CUT,
 	WS_CHUNK_FLYING,
-	WS_CHUNK_PROMISED, /* after a failover: another rank has its result, and will send it */
+	WS_CHUNK_PROMISED, /* after a change of plan: another rank has its result, and will send it
+			    */
 	WS_CHUNK_HELD
 };
 
@@ -41,7 +42,6 @@ struct ws_chunk {
 	struct ws_route *route; /* once it has been sent under the present plan */
 	uint32_t number;	/* within its tree */
 	bool lost;		/* it or its result: send it again */
-	uint64_t missing;	/* the ranks that its latest status named */
 	int64_t first_sent_ns;
 	int64_t last_sent_ns;
 	int64_t last_mentioned_ns; /* in a contribution or a query */
@@ -51,10 +51,12 @@ struct ws_chunk {
 struct ws_route {
 	uint32_t sent;
 	uint32_t retired;
-	uint8_t places[WS_WINDOW]; /* from a chunk's number to its place in the window */
-	int64_t overtaken_ns;	   /* what was sent before this should have been answered */
-	uint32_t unanswered;	   /* timer queries since it was last heard */
+	int64_t credit;	      /* towards its share of the call */
+	int64_t quickest_ns;  /* of its results */
+	int64_t overtaken_ns; /* what was sent before this should have been answered */
+	uint32_t unanswered;  /* timer queries since one of this rank's chunks got through */
 	int64_t silent_since_ns;
+	uint16_t places[WS_WINDOW]; /* from a chunk's number to its place in the window */
 };
 
 struct ws_repair {
@@ -66,10 +68,10 @@ struct ws_repair {
 
 struct ws_stream {
 	struct ws_udp udp;
-	struct ws_plan plan;
-	uint32_t rank;
+	const struct ws_course *course;
 	uint32_t chunk_bytes;
-	bool frozen; /* a failover is under way: nothing is sent, and no result is taken */
+	bool draining; /* no new chunk is sent */
+	bool frozen;   /* nothing is sent, and no result is taken */
 
 	STAILQ_HEAD(, wiresum_request) requests;
 	struct wiresum_request *cutting;
@@ -80,14 +82,17 @@ struct ws_stream {
 	uint64_t next; /* to send */
 	uint64_t cut;
 	uint32_t flying;
-	uint32_t most_flying;
+	uint32_t run_tree; /* takes the next `run_left` chunks */
+	uint32_t run_left;
+	int64_t path_ns;  /* the longest of the routes' quickest */
 	int64_t now_ns;	  /* set by whoever drives the stream */
 	int64_t stamp_ns; /* of the latest packet: no two have the same */
 	struct ws_repair repair;
+	struct ws_congestion congestion;
 	struct wiresum_statistics statistics;
 	struct ws_chunk window[WS_WINDOW];
-	struct ws_route routes[WS_MAX_CHILDREN];
-	__u64 kept[WS_WINDOW][WS_MAX_WORDS]; /* the latest results, for a failover */
+	struct ws_route routes[WS_MAX_TREES];
+	__u64 kept[WS_WINDOW][WS_MAX_WORDS]; /* the latest results, for a change of plan */
 };
 
 static inline struct ws_chunk *ws_stream_chunk(struct ws_stream *stream, uint64_t index)
@@ -103,12 +108,12 @@ static inline uint32_t ws_words_for(uint32_t bytes)
 /* stream.c */
 
 /* Chunks that are neither held nor promised start again under the new plan. */
-void ws_stream_use_plan(struct ws_stream *stream, const struct ws_plan *plan);
+void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course);
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request);
 /* Sends what the window allows. */
 void ws_stream_send(struct ws_stream *stream);
-/* Takes an aggregator's answer. Fails if that says that the ranks' calls differ. */
-int ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words);
+/* Takes a stage's answer. Returns false if that says that the ranks' calls differ. */
+bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words);
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result);
 /* Finishes the calls whose results are all in. No packet may be waiting for a flush. */
 void ws_stream_retire(struct ws_stream *stream);
@@ -131,9 +136,5 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 			 const struct ws_packet *status);
 /* Queues the repeats and queries that are due. */
 void ws_repair_send(struct ws_stream *stream);
-
-/* explain.c: each sets the message and returns the status */
-
-int ws_explain_mismatch(const struct ws_packet *mismatch);
-int ws_explain_timeout(struct ws_stream *stream, uint64_t also_missing);
-int ws_explain_silence(const struct ws_plan *plan, uint32_t tree, const struct ws_udp *udp);
+/* The link to a tree that has let none of this rank's chunks through for so long, or NULL. */
+const struct ws_link *ws_repair_find_silence(const struct ws_stream *stream, int64_t for_ns);

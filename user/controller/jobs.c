@@ -1,163 +1,213 @@
+/* Jobs, and the plans that they ask for. A job's leases last while its rank 0 stays connected. */
 #include <stdio.h>
-#include <string.h>
 
+#include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/controller/controller.h"
-#include "user/plan/pool.h"
+#include "user/plan/stripe.h"
+#include "user/proto/plans.h"
 
-/* Takes the same time wherever the first difference lies. */
-static int check_token(const struct ws_controller *controller, const char *offered)
-{
-	char padded[WS_TOKEN_BYTES] = "";
-	unsigned difference = 0;
+#define WORTH_A_CHANGE 1.1
 
-	snprintf(padded, sizeof(padded), "%s", offered);
-	for (size_t i = 0; i < sizeof(padded); i++)
-		difference |= padded[i] ^ controller->token[i];
-	return difference ? ws_fail(EACCES, "wrong token") : 0;
-}
-
-static void log_job(const struct ws_job *job, const char *event)
-{
-	json_t *name = ws_json_text(job->name);
-	char *quoted = json_dumps(name, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-
-	fprintf(stderr, "job %s of %u ranks %s %u slots\n", quoted, job->tree.children, event,
-		job->tree.slots);
-	free(quoted);
-	json_decref(name);
-}
-
-static int start_job(struct ws_controller *controller, const json_t *request,
-		     struct ws_job **started)
-{
-	struct ws_loader *loader = controller->loader;
-	const struct ws_tree *others[WS_MAX_TREES];
+struct deliberation {
 	struct ws_job *job;
-	size_t count = 0;
+	int64_t number;
+	bool may_keep;
+	struct ws_demand demand;
+	struct ws_scene scene;
+	struct ws_plan plan;
+	char why[WS_MESSAGE_BYTES]; /* the plan may be slower than it could be */
+};
 
-	LIST_FOREACH(job, &controller->jobs, link)
-		others[count++] = &job->tree;
-	job = calloc(1, sizeof(*job));
-	if (!job)
-		return ws_fail_errno("cannot add a job");
-	job->id = ws_number_in(request, "job");
-	job->key.key = ws_random_u64();
-	job->tree.children = job->tree.divisor = ws_number_in(request, "ranks");
-	snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
-	memcpy(job->tree.job, job->name, sizeof(job->tree.job) - 1);
-
-	int status = ws_plan_lease((struct ws_pool_size){ loader->slots, loader->rows }, others,
-				   count, &job->tree);
-
-	status = status ?: ws_loader_add_tree(loader, &job->key, &job->tree, WS_FIRST_CHUNK);
-	if (status) {
-		free(job);
-		return status;
-	}
-	LIST_INSERT_HEAD(&controller->jobs, job, link);
-	log_job(job, "leased");
-	*started = job;
-	return 0;
-}
-
-static int join(struct ws_session *session, const json_t *request, json_t **reply)
+struct ws_job *ws_job_with_id(const struct ws_controller *controller, uint64_t id)
 {
-	struct ws_controller *controller = session->controller;
-	json_int_t ranks = ws_number_in(request, "ranks");
-	json_int_t rank = ws_number_in(request, "rank");
-	int status = check_token(controller, ws_text_in(request, "token"));
 	struct ws_job *job;
 
-	if (status)
-		return status;
-	if (session->job)
-		return ws_fail(EALREADY, "this connection has joined a job already");
-	if (ranks > WS_MAX_CHILDREN || rank < 0 || rank >= ranks)
-		return ws_fail(EINVAL, "rank %lld of %lld is not in a job of up to %d ranks", rank,
-			       ranks, WS_MAX_CHILDREN);
-	LIST_FOREACH(job, &controller->jobs, link) {
-		if (job->id == (uint64_t)ws_number_in(request, "job"))
+	TAILQ_FOREACH(job, &controller->jobs, link) {
+		if (job->id == id)
 			break;
 	}
-	status = ws_loader_add_address(controller->loader, session->local_address.s_addr);
-	if (!status && !job)
-		status = start_job(controller, request, &job);
-	if (status)
-		return status;
-	if (ranks != job->tree.children || (job->present | job->bound) >> rank & 1)
-		return ws_fail(EEXIST, "the job has no place for rank %lld of %lld", rank, ranks);
-	job->present |= 1ULL << rank;
-	session->job = job;
-	session->rank = rank;
-	*reply = json_pack("{so si si}", "key", ws_json_u64(job->key.key), "slots", job->tree.slots,
-			   "mtu", session->mtu);
-	return 0;
+	return job;
 }
 
-/* The ticket went to the address that it stands for, so that address holds the key. */
-static int bind_path(struct ws_session *session, const json_t *request, json_t **reply)
+void ws_jobs_nudge(const struct ws_controller *controller, bool all)
 {
-	struct ws_loader *loader = session->controller->loader;
-	struct ws_job *job = session->job;
-	struct ws_greeting greeting;
+	const struct ws_job *job;
 
-	if (!job || job->bound >> session->rank & 1)
-		return ws_fail(EINVAL, "a rank binds once, after it has joined");
+	TAILQ_FOREACH(job, &controller->jobs, link) {
+		if (all || job->lacks_slots)
+			job->session->send(job->session, json_pack("{sb}", "stale", true));
+	}
+}
 
-	int status = ws_loader_redeem_ticket(loader, ws_number_in(request, "ticket"), &greeting);
+/* A job may dial again before its old connection is known to be dead. */
+static struct ws_job *job_of(struct ws_session *session, const json_t *request)
+{
+	struct ws_job *job =
+		session->job ?: ws_job_with_id(session->controller, ws_number_in(request, "job"));
 
-	if (status)
-		return status;
-	if (greeting.key != job->key.key || greeting.child != session->rank)
-		return ws_fail(EACCES, "that ticket is another rank's");
-	job->paths[session->rank] = greeting.path;
-	job->bound |= 1ULL << session->rank;
-	if ((uint32_t)__builtin_popcountll(job->bound) == job->tree.children)
-		status = ws_loader_set_children(loader, &job->tree, job->paths);
-	if (!status)
-		*reply = json_object();
+	if (job) {
+		job->session->job = NULL;
+	} else {
+		job = ws_zeros(1, sizeof(*job));
+		job->id = ws_number_in(request, "job");
+		snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
+		TAILQ_INSERT_TAIL(&session->controller->jobs, job, link);
+	}
+	job->session = session;
+	session->job = job;
+	return job;
+}
+
+static void leave_out(struct ws_scene *scene, int id)
+{
+	for (int i = 0; i < scene->agent_count; i++) {
+		if (scene->agents[i].id == id)
+			scene->agents[i] = scene->agents[--scene->agent_count];
+	}
+}
+
+static void gather_agents(struct deliberation *talk, const json_t *avoided)
+{
+	const struct ws_session *session = talk->job->session;
+	struct ws_scene *scene = &talk->scene;
+	const struct ws_box *box;
+	int count = 0;
+
+	TAILQ_FOREACH(box, &session->controller->boxes, link)
+		count++;
+	scene->agents = ws_zeros(count, sizeof(*scene->agents));
+	TAILQ_FOREACH(box, &session->controller->boxes, link) {
+		struct ws_agent *agent = &scene->agents[scene->agent_count++];
+
+		*agent = box->agent;
+		if (ws_ip_is_loopback(&agent->seen)) /* it is where the job found the controller */
+			agent->seen = session->local_ip;
+	}
+	if (!count)
+		snprintf(talk->why, sizeof(talk->why), "no agent has enlisted with the controller");
+	if (json_array_size(avoided))
+		snprintf(talk->why, sizeof(talk->why), "an aggregator does not answer on UDP");
+}
+
+static bool is_worth_a_change(const struct deliberation *talk)
+{
+	const struct ws_offer *in_use = &talk->job->in_use;
+	double gain = (double)talk->plan.rate_bps / (double)MAX(in_use->rate_bps, 1);
+
+	return !talk->may_keep || gain >= WORTH_A_CHANGE ||
+	       (gain > 1 / WORTH_A_CHANGE && ws_plan_kind(&talk->plan) < in_use->kind);
+}
+
+/* Returns 1 if the job should keep the plan that it has. */
+static int find_plan(struct deliberation *talk)
+{
+	talk->job->lacks_slots = false;
+	for (;;) {
+		int full_agent;
+		int status = ws_plan_stripes(&talk->scene, &talk->plan);
+
+		if (status)
+			return *talk->why ? ws_fail(-status, "%s", talk->why) : status;
+		if (!is_worth_a_change(talk))
+			return 1;
+		talk->plan.key = ws_random_u64();
+		if (!ws_leases_reserve(talk->job, talk->number, &talk->demand, &talk->plan,
+				       &full_agent))
+			return 0;
+		snprintf(talk->why, sizeof(talk->why), "%s", ws_error());
+		talk->job->lacks_slots = true;
+		leave_out(&talk->scene, full_agent);
+	}
+}
+
+static json_t *make_offer(struct deliberation *talk)
+{
+	struct ws_job *job = talk->job;
+	enum ws_site_kind kind = ws_plan_kind(&talk->plan);
+
+	if (kind == WS_IN_AGENT && !*talk->why)
+		snprintf(talk->why, sizeof(talk->why), "it has no native XDP, or no root");
+	ws_leases_install(job, talk->number);
+	json_decref(job->on_trial.trees);
+	job->on_trial = (struct ws_offer){ talk->number, talk->plan.rate_bps, kind,
+					   ws_report_trees(job->session->controller, &talk->plan,
+							   &talk->demand) };
+	ws_log("job", job->name, "of %d ranks is offered plan %jd: %d trees, up to %.0f Mbit/s",
+	       job->ranks, talk->number, talk->plan.tree_count, (double)talk->plan.rate_bps / 1e6);
+	return json_pack("{so so}", "plan", ws_plan_to_json(&talk->plan, &talk->demand), "why",
+			 ws_json_text(talk->why));
+}
+
+static int deliberate(struct deliberation *talk, struct ws_session *session, const json_t *request)
+{
+	const json_t *avoided = json_object_get(request, "avoid");
+	struct ws_job *job = talk->job = job_of(session, request);
+
+	job->ranks = talk->demand.ranks;
+	talk->number = ws_number_in(request, "number");
+	talk->may_keep = job->in_use.number &&
+			 job->in_use.number == ws_number_in(request, "current");
+	talk->scene.demand = &talk->demand;
+	gather_agents(talk, avoided);
+
+	/* An agent that is left out may still be a router on the way, so it is placed first. */
+	int status = ws_scene_arrange(&talk->scene, session->controller->fabric);
+
+	for (size_t i = 0; i < json_array_size(avoided); i++)
+		leave_out(&talk->scene, (int)json_integer_value(json_array_get(avoided, i)));
+	status = status ?: find_plan(talk);
+	if (status >= 0) {
+		json_t *reply = status ? json_object() : make_offer(talk);
+
+		json_object_set_new(reply, "number", json_integer(talk->number));
+		session->send(session, reply);
+	}
+	ws_scene_close(&talk->scene);
+	free(talk->scene.agents);
+	return MIN(status, 0);
+}
+
+int ws_job_plan(struct ws_session *session, const json_t *request)
+{
+	struct deliberation *talk = ws_zeros(1, sizeof(*talk));
+	int status = ws_demand_from_json(json_object_get(request, "demand"), &talk->demand);
+
+	status = status ?: deliberate(talk, session, request);
+	free(talk);
 	return status;
 }
 
-static int dispatch(struct ws_session *session, const json_t *request, json_t **reply)
+int ws_job_keep(struct ws_session *session, const json_t *request)
 {
-	const char *verb = ws_text_in(request, "request");
-
-	if (!json_is_object(request))
-		return ws_fail(EPROTO, "a request is a JSON object on one line");
-	if (ws_number_in(request, "version") != WS_VERSION)
-		return ws_fail(EPROTO,
-			       "it speaks protocol version %d, and this client version %lld",
-			       WS_VERSION, ws_number_in(request, "version"));
-	if (!strcmp(verb, "show"))
-		return ws_controller_report(session->controller, reply);
-	if (!strcmp(verb, "join"))
-		return join(session, request, reply);
-	if (!strcmp(verb, "bind"))
-		return bind_path(session, request, reply);
-	return ws_fail(EPROTO, "there is no request '%.40s'", verb);
-}
-
-json_t *ws_session_handle(struct ws_session *session, const json_t *request)
-{
-	json_t *reply = NULL;
-	int status = dispatch(session, request, &reply);
-
-	return status ? ws_failure_message(status) : reply;
-}
-
-void ws_session_end(struct ws_session *session)
-{
+	json_int_t number = ws_number_in(request, "number");
 	struct ws_job *job = session->job;
 
 	if (!job)
-		return;
-	job->present &= ~(1ULL << session->rank);
-	if (job->present)
-		return;
-	ws_loader_remove_tree(session->controller->loader, &job->key, &job->tree);
-	log_job(job, "returned");
-	LIST_REMOVE(job, link);
+		return 0;
+	if (number != job->in_use.number) {
+		json_decref(job->in_use.trees);
+		job->in_use = (struct ws_offer){};
+	}
+	if (number && number == job->on_trial.number)
+		job->in_use = job->on_trial;
+	else
+		json_decref(job->on_trial.trees);
+	job->on_trial = (struct ws_offer){};
+	if (ws_leases_release(session->controller, job->id, number))
+		ws_jobs_nudge(session->controller, false);
+	return 0;
+}
+
+void ws_job_leave(struct ws_job *job)
+{
+	struct ws_controller *controller = job->session->controller;
+
+	TAILQ_REMOVE(&controller->jobs, job, link);
+	if (!controller->is_stopping && ws_leases_release(controller, job->id, -1))
+		ws_jobs_nudge(controller, false);
+	ws_log("job", job->name, "has gone");
+	json_decref(job->in_use.trees);
+	json_decref(job->on_trial.trees);
 	free(job);
 }

@@ -1,75 +1,156 @@
-#include <net/if.h>
+/* What `wiresum show` gets: the controller's state, with counters fresh from every agent. */
+#include <stdarg.h>
+#include <stdio.h>
 
+#include "user/base/base.h"
+#include "user/base/error.h"
 #include "user/controller/controller.h"
-#include "user/plan/pool.h"
 
-#define AS_NAME(upper, lower) #lower,
+#define CENSUS_NS WS_SECOND /* after which a silent agent's last counters will do */
 
-static const char *const outcome_names[WS_OUTCOMES] = { WS_SERVED(AS_NAME) WS_DROPS(AS_NAME) };
-
-static json_t *describe_counters(const uint64_t *totals, int first, int end)
+void ws_log(const char *what, const char *name, const char *format, ...)
 {
-	json_t *counters = json_object();
+	json_t *text = ws_json_text(name);
+	char *quoted = json_dumps(text, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	char event[WS_MESSAGE_BYTES];
+	va_list arguments;
 
-	for (int i = first; i < end; i++)
-		json_object_set_new(counters, outcome_names[i], ws_json_u64(totals[i]));
-	return counters;
+	va_start(arguments, format);
+	vsnprintf(event, sizeof(event), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "%s %s %s\n", what, quoted, event);
+	free(quoted);
+	json_decref(text);
 }
 
-static json_t *describe_children(const struct ws_job *job)
+json_t *ws_report_trees(const struct ws_controller *controller, const struct ws_plan *plan,
+			const struct ws_demand *demand)
 {
-	json_t *children = json_array();
+	json_t *trees = json_array();
 
-	for (uint32_t rank = 0; rank < job->tree.children; rank++) {
-		const struct ws_path *path = &job->paths[rank];
-		struct sockaddr_in address = { .sin_addr.s_addr = path->remote_ip,
-					       .sin_port = path->remote_port };
-		char interface[IF_NAMESIZE] = "";
+	for (const struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count;
+	     tree++) {
+		json_t *sites = json_array();
 
-		if (!(job->bound >> rank & 1))
-			continue;
-		if_indextoname(path->ifindex, interface);
-		json_array_append_new(children,
-				      json_pack("{si ss so sb}", "rank", rank, "address",
-						ws_address_text(&address).text, "interface",
-						ws_json_text(interface), "connected",
-						(int)(job->present >> rank & 1)));
+		for (const struct ws_site *site = tree->sites;
+		     site < tree->sites + tree->site_count; site++)
+			json_array_append_new(
+				sites,
+				site->kind == WS_IN_RANK ?
+					ws_json_ip(&demand->members[site->owner].ip) :
+					ws_json_text(
+						ws_box_with_id(controller, site->owner)->name));
+		json_array_append_new(trees, json_pack("{sf si si so}", "share",
+						       (double)tree->weight / WS_WHOLE_WEIGHT,
+						       "slots", tree->slots, "levels",
+						       ws_site_standing(tree, demand, 0).level,
+						       "sites", sites));
 	}
-	return children;
+	return trees;
 }
 
-int ws_controller_report(const struct ws_controller *controller, json_t **report)
+static json_t *describe_box(const struct ws_box *box)
 {
-	const struct ws_loader *loader = controller->loader;
-	uint64_t outcomes[WS_OUTCOMES];
-	int status = ws_loader_read_outcomes(loader, outcomes);
 	struct ws_pool_size leased = {};
+	const struct ws_lease *lease;
+
+	LIST_FOREACH(lease, &box->leases, link) {
+		leased.slots += lease->order.stage.slots;
+		leased.rows += ws_stage_rows(&lease->order.stage);
+	}
+	return json_pack("{so sb sO* si si si si sO* sO*}", "name", ws_json_text(box->name), "xdp",
+			 box->agent.xdp, "interfaces", json_object_get(box->report, "interfaces"),
+			 "slots", box->pool.slots, "slots_leased", leased.slots, "rows",
+			 box->pool.rows, "rows_leased", leased.rows, "served",
+			 json_object_get(box->report, "served"), "dropped",
+			 json_object_get(box->report, "dropped"));
+}
+
+/* Of the roots of the plan in use. */
+static json_int_t total_of(const struct ws_job *job, const char *counter)
+{
+	const struct ws_box *box;
+	const json_t *stage;
+	json_int_t total = 0;
+	size_t i;
+
+	TAILQ_FOREACH(box, &job->session->controller->boxes, link) {
+		json_array_foreach(json_object_get(box->report, "roots"), i, stage) {
+			if ((uint64_t)ws_number_in(stage, "job") == job->id &&
+			    ws_number_in(stage, "plan") == job->in_use.number)
+				total += ws_number_in(stage, counter);
+		}
+	}
+	return total;
+}
+
+static json_t *describe_job(const struct ws_job *job)
+{
+	return json_pack("{so si so so sI sI sI so}", "name", ws_json_text(job->name), "ranks",
+			 job->ranks, "plan", ws_json_u64(job->in_use.number), "rate_bps",
+			 ws_json_u64(job->in_use.rate_bps), "chunks", total_of(job, "chunks"),
+			 "wide_chunks", total_of(job, "wide_chunks"), "bytes",
+			 total_of(job, "bytes"), "trees",
+			 json_incref(job->in_use.trees) ?: json_array());
+}
+
+static json_t *describe(const struct ws_controller *controller)
+{
+	json_t *boxes = json_array();
 	json_t *jobs = json_array();
+	const struct ws_box *box;
 	const struct ws_job *job;
 
-	LIST_FOREACH(job, &controller->jobs, link) {
-		struct ws_tree_counters totals = {};
+	TAILQ_FOREACH(box, &controller->boxes, link)
+		json_array_append_new(boxes, describe_box(box));
+	TAILQ_FOREACH(job, &controller->jobs, link)
+		json_array_append_new(jobs, describe_job(job));
+	return json_pack("{so so}", "aggregators", boxes, "jobs", jobs);
+}
 
-		status = status ?: ws_loader_read_tree_counters(loader, job->tree.index, &totals);
-		leased.slots += job->tree.slots;
-		leased.rows += ws_tree_rows(&job->tree);
-		json_array_insert_new(
-			jobs, 0,
-			json_pack("{so si si si so so so so}", "name", ws_json_text(job->name),
-				  "ranks", job->tree.children, "plan", job->key.plan, "slots",
-				  job->tree.slots, "chunks", ws_json_u64(totals.chunks),
-				  "wide_chunks", ws_json_u64(totals.wide_chunks), "bytes",
-				  ws_json_u64(totals.bytes), "children", describe_children(job)));
+void ws_report_answer_viewers(struct ws_controller *controller)
+{
+	int64_t complete = controller->census;
+	const struct ws_box *box;
+
+	TAILQ_FOREACH(box, &controller->boxes, link)
+		complete = MIN(complete, ws_number_in(box->report, "census"));
+	for (struct ws_session *next = LIST_FIRST(&controller->viewers); next;) {
+		struct ws_session *viewer = next;
+
+		next = LIST_NEXT(viewer, viewer_link);
+		if (viewer->census > complete && ws_now_ns() < viewer->census_ends_ns)
+			continue;
+		LIST_REMOVE(viewer, viewer_link);
+		viewer->census = 0;
+		viewer->send(viewer, describe(controller));
 	}
-	if (status) {
-		json_decref(jobs);
-		return status;
-	}
-	*report = json_pack("{s[{sO si si si si so so}] so}", "aggregators", "interfaces",
-			    controller->interfaces, "slots", loader->slots, "slots_leased",
-			    leased.slots, "rows", loader->rows, "rows_leased", leased.rows,
-			    "served", describe_counters(outcomes, 0, WS_DROP_MALFORMED), "dropped",
-			    describe_counters(outcomes, WS_DROP_MALFORMED, WS_OUTCOMES), "jobs",
-			    jobs);
+}
+
+int ws_report_request(struct ws_session *session, const json_t *request)
+{
+	struct ws_controller *controller = session->controller;
+	const struct ws_box *box;
+
+	(void)request;
+	if (session->census)
+		return ws_fail(EBUSY, "one report at a time");
+	session->census = ++controller->census;
+	session->census_ends_ns = ws_deadline(CENSUS_NS);
+	LIST_INSERT_HEAD(&controller->viewers, session, viewer_link);
+	TAILQ_FOREACH(box, &controller->boxes, link)
+		box->session->send(box->session,
+				   json_pack("{so}", "census", ws_json_u64(session->census)));
+	ws_report_answer_viewers(controller);
+	return 0;
+}
+
+int ws_report_take_counters(struct ws_session *session, const json_t *request)
+{
+	if (!session->box)
+		return ws_fail(EACCES, "only an agent that has enlisted has counters");
+	json_decref(session->box->report);
+	session->box->report = json_incref((json_t *)request);
+	ws_report_answer_viewers(session->controller);
 	return 0;
 }

@@ -1,18 +1,18 @@
 #include "user/controller/server.h"
 
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
 #include <event2/listener.h>
-#include <unistd.h>
 
+#include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/controller/lines.h"
 
-#define MAX_REQUEST_BYTES 4096
+#define MAX_REQUEST_BYTES (256 << 10)
+#define TICK_US 250000
 
 struct ws_connection {
+	struct ws_session session; /* first, so that it stands for the whole */
 	LIST_ENTRY(ws_connection) link;
 	struct bufferevent *socket;
-	struct ws_session session;
 };
 
 static void hang_up(struct ws_connection *connection)
@@ -23,37 +23,27 @@ static void hang_up(struct ws_connection *connection)
 	free(connection);
 }
 
-static void answer(struct ws_connection *connection, const char *line, size_t length)
+static void send_message(struct ws_session *session, json_t *message)
 {
-	json_t *request = json_loadb(line, length, 0, NULL);
-	json_t *reply = ws_session_handle(&connection->session, request);
-	char *text = json_dumps(reply, JSON_COMPACT);
-
-	evbuffer_add_printf(bufferevent_get_output(connection->socket), "%s\n", text ?: "");
-	free(text);
-	json_decref(reply);
-	json_decref(request);
+	ws_line_write(((struct ws_connection *)session)->socket, message);
 }
 
-/* One request at a time: the next is read when the reply has gone, so replies never pile up. */
+/* A request is read only when all that is owed has gone, so that replies never pile up. */
 static void on_ready(struct bufferevent *socket, void *context)
 {
-	struct evbuffer *input = bufferevent_get_input(socket);
-	size_t length;
+	const struct evbuffer *output = bufferevent_get_output(socket);
+	json_t *request;
 
-	if (evbuffer_get_length(bufferevent_get_output(socket))) {
-		bufferevent_disable(socket, EV_READ);
-		return;
+	while (!evbuffer_get_length(output) && ws_line_read(socket, &request)) {
+		ws_session_handle(context, request);
+		json_decref(request);
 	}
-	bufferevent_enable(socket, EV_READ);
-
-	char *line = evbuffer_readln(input, &length, EVBUFFER_EOL_LF);
-
-	if (line)
-		answer(context, line, length);
-	else if (evbuffer_get_length(input) > MAX_REQUEST_BYTES)
+	if (evbuffer_get_length(output))
+		bufferevent_disable(socket, EV_READ);
+	else if (evbuffer_get_length(bufferevent_get_input(socket)) > MAX_REQUEST_BYTES)
 		hang_up(context);
-	free(line);
+	else
+		bufferevent_enable(socket, EV_READ);
 }
 
 static void on_end(struct bufferevent *socket, short events, void *context)
@@ -66,28 +56,32 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
 		      int from_bytes, void *context)
 {
 	struct ws_server *server = context;
-	struct ws_connection *connection = calloc(1, sizeof(*connection));
+	struct bufferevent *socket = ws_line_open(evconnlistener_get_base(listener), fd);
 
-	(void)from, (void)from_bytes;
-	if (connection)
-		connection->socket = bufferevent_socket_new(evconnlistener_get_base(listener), fd,
-							    BEV_OPT_CLOSE_ON_FREE);
-	if (!connection || !connection->socket) {
-		free(connection);
-		close(fd);
+	(void)from_bytes;
+	if (!socket)
 		return;
-	}
+
+	struct ws_connection *connection = ws_zeros(1, sizeof(*connection));
+
 	ws_tcp_watch(fd);
+	connection->socket = socket;
 	connection->session = (struct ws_session){ .controller = server->controller,
-						   .local_address = ws_local_end(fd).sin_addr,
-						   .mtu = ws_route_mtu(fd) };
+						   .send = send_message,
+						   .local_ip = ws_local_end(fd).ip,
+						   .remote_ip = ws_from_sockaddr(from).ip };
 	LIST_INSERT_HEAD(&server->connections, connection, link);
 	bufferevent_setcb(connection->socket, on_ready, on_ready, on_end, connection);
-	bufferevent_enable(connection->socket, EV_READ);
+}
+
+static void on_tick(int fd, short events, void *controller)
+{
+	(void)fd, (void)events;
+	ws_controller_tick(controller);
 }
 
 int ws_server_start(struct ws_server *server, struct ws_controller *controller,
-		    struct event_base *loop, const struct sockaddr_in *address)
+		    struct event_base *loop, const struct ws_endpoint *address)
 {
 	int fd = ws_tcp_listen(address);
 
@@ -96,16 +90,22 @@ int ws_server_start(struct ws_server *server, struct ws_controller *controller,
 		return fd;
 	server->listener = evconnlistener_new(loop, on_accept, server,
 					      LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
-	if (server->listener)
-		return 0;
-	close(fd);
-	return ws_fail(ENOMEM, "cannot start the controller: out of memory");
+	if (!server->listener) {
+		close(fd);
+		return ws_fail(ENOMEM, "cannot start the controller: out of memory");
+	}
+	ws_controller_init(controller);
+	server->ticker = event_new(loop, -1, EV_PERSIST, on_tick, controller);
+	evtimer_add(server->ticker, &(struct timeval){ .tv_usec = TICK_US });
+	return 0;
 }
 
 void ws_server_stop(struct ws_server *server)
 {
 	struct ws_connection *next = LIST_FIRST(&server->connections);
 
+	server->controller->is_stopping = true;
+	event_free(server->ticker);
 	evconnlistener_free(server->listener);
 	while (next) {
 		struct ws_connection *connection = next;

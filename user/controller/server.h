@@ -8,10 +8,11 @@
 struct ws_server {
 	struct ws_controller *controller;
 	struct evconnlistener *listener;
+	struct event *ticker;
 	LIST_HEAD(, ws_connection) connections;
 };
 
 int ws_server_start(struct ws_server *server, struct ws_controller *controller,
-		    struct event_base *loop, const struct sockaddr_in *address);
-/* Ends every session, and so every lease. */
+		    struct event_base *loop, const struct ws_endpoint *address);
+/* Ends every session. Other agents keep their stages, for the next controller to find. */
 void ws_server_stop(struct ws_server *server);

@@ -1,4 +1,4 @@
-/* Decides which part of an aggregator's pool a new tree gets. Pure: no I/O. */
+/* Decides which part of an aggregator's pool a new stage gets. Pure: no I/O. */
 #pragma once
 
 #include <stddef.h>
@@ -6,7 +6,6 @@
 
 #include "maps/state.h"
 
-#define WS_MOST_SLOTS 256
 #define WS_FEWEST_SLOTS 16
 
 struct ws_pool_size {
@@ -15,9 +14,9 @@ struct ws_pool_size {
 };
 
 /*
- * Fills in index, slots, first_slot and first_row of a tree that has its `children`, clear of the
- * trees that are there. A tree takes at most a quarter of what is free, so that later jobs get
- * smaller windows before any is refused.
+ * Places a stage that has its `children` and the `slots` that it wants, which may be lowered, clear
+ * of the stages that are there. A stage takes at most a quarter of what is free, so that later jobs
+ * get smaller windows before any is refused.
  */
-int ws_plan_lease(struct ws_pool_size pool, const struct ws_tree *const *others, size_t count,
-		  struct ws_tree *tree);
+int ws_plan_lease(struct ws_pool_size pool, const struct ws_stage *const *others, size_t count,
+		  struct ws_stage *stage);

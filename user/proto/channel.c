@@ -20,9 +20,8 @@ struct pollfd ws_channel_pollfd(const struct ws_channel *channel)
 				.events = channel->out.length ? POLLIN | POLLOUT : POLLIN };
 }
 
-static int append(const char *data, size_t length, void *context)
+static int append(const char *data, size_t length, struct ws_bytes *bytes)
 {
-	struct ws_bytes *bytes = context;
 	char *grown = realloc(bytes->data, bytes->length + length);
 
 	if (!grown)
@@ -49,14 +48,21 @@ static void flush(struct ws_channel *channel)
 		consume(&channel->out, sent);
 }
 
-void ws_channel_send(struct ws_channel *channel, const json_t *message)
+void ws_channel_send_text(struct ws_channel *channel, const char *text)
 {
 	if (channel->fd < 0)
 		return;
-	if (json_dump_callback(message, append, &channel->out, JSON_COMPACT) ||
-	    append("\n", 1, &channel->out))
+	if (!text || append(text, strlen(text), &channel->out) || append("\n", 1, &channel->out))
 		shutdown(channel->fd, SHUT_RDWR);
 	flush(channel);
+}
+
+void ws_channel_send(struct ws_channel *channel, const json_t *message)
+{
+	char *text = json_dumps(message, JSON_COMPACT);
+
+	ws_channel_send_text(channel, text);
+	free(text);
 }
 
 static char *line_end(const struct ws_bytes *bytes)

@@ -23,6 +23,8 @@ struct pollfd ws_channel_pollfd(const struct ws_channel *channel);
 
 /* Never blocks or fails: a broken connection shows in the next receive. */
 void ws_channel_send(struct ws_channel *channel, const json_t *message);
+/* The same, for a message that has been encoded already. NULL breaks the connection. */
+void ws_channel_send_text(struct ws_channel *channel, const char *text);
 /* Sends what is pending and takes one message, or leaves *message NULL if there is none yet. */
 int ws_channel_receive(struct ws_channel *channel, json_t **message);
 int ws_channel_await(struct ws_channel *channel, int64_t deadline_ns, json_t **message);

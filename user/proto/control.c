@@ -38,32 +38,34 @@ int ws_read_token(const char *path, char token[WS_TOKEN_BYTES])
 	return 0;
 }
 
-int ws_controller_connect(const char *host_and_port, struct ws_channel *channel)
+json_t *ws_request(const char *verb, json_t *fields)
 {
-	struct sockaddr_in address;
-	int status = ws_resolve(host_and_port, WS_CONTROLLER_PORT, &address);
-	int fd = status ?: ws_tcp_connect(&address, ws_now_ns() + PATIENCE_NS);
+	json_t *request = json_pack("{ss si}", "request", verb, "version", WS_VERSION);
 
-	if (fd < 0)
-		return ws_fail(-fd, "no controller: %s", ws_error());
-	*channel = (struct ws_channel){ .fd = fd };
-	return 0;
+	json_object_update_new(request, fields);
+	return request;
 }
 
-int ws_controller_ask(struct ws_channel *channel, json_t *request, json_t **reply)
+int ws_controller_show(const struct ws_endpoint *controller, json_t **report)
 {
-	json_object_set_new(request, "version", json_integer(WS_VERSION));
-	ws_channel_send(channel, request);
+	struct ws_channel channel = { .fd = ws_tcp_connect(controller, ws_deadline(PATIENCE_NS)) };
+
+	*report = NULL;
+	if (channel.fd < 0)
+		return ws_fail(-channel.fd, "no controller: %s", ws_error());
+
+	json_t *request = ws_request("show", NULL);
+
+	ws_channel_send(&channel, request);
 	json_decref(request);
 
-	int status = ws_channel_await(channel, ws_now_ns() + PATIENCE_NS, reply);
+	int status = ws_channel_await(&channel, ws_deadline(PATIENCE_NS), report);
 
+	ws_channel_close(&channel);
 	if (status)
 		return ws_fail(-status, "lost the controller: %s", ws_error());
-	status = ws_status_of(*reply);
-	if (status) {
-		json_decref(*reply);
-		return ws_fail(-status, "the controller refused: %s", ws_error());
-	}
-	return 0;
+	status = ws_status_of(*report);
+	if (status)
+		json_decref(*report);
+	return status ? ws_fail(-status, "the controller refused: %s", ws_error()) : 0;
 }

@@ -10,6 +10,7 @@
 /* Leaves out the white space and byte-order mark that an editor may have put around it. */
 int ws_read_token(const char *path, char token[WS_TOKEN_BYTES]);
 
-int ws_controller_connect(const char *host_and_port, struct ws_channel *channel);
-/* Takes the request. A refusal comes back as its status; otherwise the caller owns *reply. */
-int ws_controller_ask(struct ws_channel *channel, json_t *request, json_t **reply);
+/* A request of this protocol version, with `fields`, which this takes, or with none. */
+json_t *ws_request(const char *verb, json_t *fields);
+/* The reply to "show", which the caller then owns. */
+int ws_controller_show(const struct ws_endpoint *controller, json_t **report);

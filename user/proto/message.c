@@ -1,7 +1,6 @@
 #include "user/proto/message.h"
 
 #include <string.h>
-#include <sys/random.h>
 
 #include "user/base/error.h"
 
@@ -31,6 +30,24 @@ const char *ws_text_in(const json_t *message, const char *field)
 	return json_string_value(json_object_get(message, field)) ?: "";
 }
 
+bool ws_flag_in(const json_t *message, const char *field)
+{
+	return json_is_true(json_object_get(message, field));
+}
+
+json_t *ws_json_ip(const struct ws_ip *ip)
+{
+	return json_string(ws_ip_text(ip).text);
+}
+
+struct ws_ip ws_ip_in(const json_t *message, const char *field)
+{
+	struct ws_ip ip;
+
+	ws_ip_parse(ws_text_in(message, field), &ip);
+	return ip;
+}
+
 json_t *ws_failure_message(int status)
 {
 	return json_pack("{si so}", "error", -status, "message", ws_json_text(ws_error()));
@@ -41,13 +58,4 @@ int ws_status_of(const json_t *message)
 	int code = (int)ws_number_in(message, "error");
 
 	return code ? ws_fail(code, "%s", ws_text_in(message, "message")) : 0;
-}
-
-uint64_t ws_random_u64(void)
-{
-	uint64_t value = 0;
-
-	while (getrandom(&value, sizeof(value), 0) < 0 && errno == EINTR)
-		continue;
-	return value;
 }

@@ -1,8 +1,5 @@
 #include "user/proto/net.h"
 
-#include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -13,136 +10,180 @@
 #include "user/base/error.h"
 #include "user/base/units.h"
 
-int ws_resolve(const char *text, uint16_t default_port, struct sockaddr_in *address)
+socklen_t ws_to_sockaddr(const struct ws_endpoint *endpoint, union ws_sockaddr *address)
 {
-	const struct addrinfo hints = { .ai_family = AF_INET, .ai_socktype = SOCK_STREAM };
-	const char *colon = strchrnul(text, ':');
+	if (ws_ip_is_v4(&endpoint->ip)) {
+		address->v4 = (struct sockaddr_in){ .sin_family = AF_INET,
+						    .sin_port = htons(endpoint->port),
+						    .sin_addr.s_addr = ws_ip_v4(&endpoint->ip) };
+		return sizeof(address->v4);
+	}
+	address->v6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
+					     .sin6_port = htons(endpoint->port) };
+	memcpy(&address->v6.sin6_addr, &endpoint->ip, sizeof(endpoint->ip));
+	return sizeof(address->v6);
+}
+
+struct ws_endpoint ws_from_sockaddr(const struct sockaddr *address)
+{
+	const struct sockaddr_in6 *v6 = (const void *)address;
+	const struct sockaddr_in *v4 = (const void *)address;
+	struct ws_endpoint endpoint = {};
+
+	if (address->sa_family == AF_INET) {
+		ws_ip_set_v4(&endpoint.ip, v4->sin_addr.s_addr);
+		endpoint.port = ntohs(v4->sin_port);
+	} else if (address->sa_family == AF_INET6) {
+		memcpy(&endpoint.ip, &v6->sin6_addr, sizeof(endpoint.ip));
+		endpoint.port = ntohs(v6->sin6_port);
+	}
+	return endpoint;
+}
+
+int ws_resolve(const char *text, uint16_t default_port, struct ws_endpoint *endpoint)
+{
+	const char *bracket = *text == '[' ? strchr(text, ']') : NULL;
+	const char *colon = strchrnul(bracket ?: text, ':');
+	const char *start = bracket ? text + 1 : text;
 	struct addrinfo *found;
 	char host[NI_MAXHOST];
 	long port = default_port;
 
+	*endpoint = (struct ws_endpoint){ .port = default_port };
+	if (ws_ip_parse(text, &endpoint->ip))
+		return 0;
 	if (*colon && ws_parse_count("its port", colon + 1, 1, UINT16_MAX, &port))
 		return ws_fail(EINVAL, "cannot use '%s': %s", text, ws_error());
-	snprintf(host, sizeof(host), "%.*s", (int)(colon - text), text);
+	snprintf(host, sizeof(host), "%.*s", (int)((bracket ?: colon) - start), start);
 
-	int status = getaddrinfo(host, NULL, &hints, &found);
+	int status = getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM },
+				 &found);
 
 	if (status)
-		return ws_fail(EHOSTUNREACH, "cannot find an IPv4 address for '%s': %s", host,
+		return ws_fail(EHOSTUNREACH, "cannot find an address for '%s': %s", host,
 			       gai_strerror(status));
-	memcpy(address, found->ai_addr, sizeof(*address));
-	address->sin_port = htons(port);
+	*endpoint = ws_from_sockaddr(found->ai_addr);
+	endpoint->port = port;
 	freeaddrinfo(found);
 	return 0;
 }
 
-struct ws_address_text ws_address_text(const struct sockaddr_in *address)
+struct ws_endpoint ws_local_end(int fd)
 {
-	struct ws_address_text result;
-	char host[INET_ADDRSTRLEN];
+	union ws_sockaddr address = {};
 
-	inet_ntop(AF_INET, &address->sin_addr, host, sizeof(host));
-	snprintf(result.text, sizeof(result.text), "%s:%u", host, ntohs(address->sin_port));
-	return result;
+	getsockname(fd, &address.any, &(socklen_t){ sizeof(address) });
+	return ws_from_sockaddr(&address.any);
 }
 
-int ws_local_addresses(struct in_addr *addresses, int most)
+struct ws_endpoint ws_remote_end(int fd)
 {
-	struct ifaddrs *all;
-	int count = 0;
+	union ws_sockaddr address = {};
 
-	if (getifaddrs(&all))
-		return ws_fail_errno("cannot list this machine's addresses");
-	for (const struct ifaddrs *one = all; one && count < most - 1; one = one->ifa_next) {
-		if (!one->ifa_addr || one->ifa_addr->sa_family != AF_INET ||
-		    !(one->ifa_flags & IFF_UP))
-			continue;
-
-		struct in_addr address = ((const struct sockaddr_in *)one->ifa_addr)->sin_addr;
-
-		if (ntohl(address.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET)
-			addresses[count++] = address;
-	}
-	freeifaddrs(all);
-	addresses[count++].s_addr = htonl(INADDR_LOOPBACK);
-	return count;
+	getpeername(fd, &address.any, &(socklen_t){ sizeof(address) });
+	return ws_from_sockaddr(&address.any);
 }
 
-struct sockaddr_in ws_local_end(int fd)
+static struct tcp_info connection_info(int fd)
 {
-	struct sockaddr_in address = {};
+	struct tcp_info info = {};
 
-	getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
-	return address;
-}
-
-struct sockaddr_in ws_remote_end(int fd)
-{
-	struct sockaddr_in address = {};
-
-	getpeername(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
-	return address;
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
+	return info;
 }
 
 int ws_route_mtu(int fd)
 {
-	int mtu = 576; /* what every IPv4 host takes */
-
-	getsockopt(fd, IPPROTO_IP, IP_MTU, &mtu, &(socklen_t){ sizeof(mtu) });
-	return mtu;
+	return (int)connection_info(fd).tcpi_pmtu;
 }
 
-static int tcp_socket(void)
+int64_t ws_round_trip_ns(int fd)
 {
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-	return fd < 0 ? ws_fail_errno("cannot make a socket") : fd;
+	return connection_info(fd).tcpi_rtt * WS_US;
 }
 
-int ws_tcp_listen(const struct sockaddr_in *address)
+static int open_socket(int type, const union ws_sockaddr *address)
 {
-	int fd = tcp_socket();
+	int fd = socket(address->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
-		return fd;
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-	if (!bind(fd, (const struct sockaddr *)address, sizeof(*address)) && !listen(fd, SOMAXCONN))
-		return fd;
+		return ws_fail_errno("cannot make a socket");
+	setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+	/* Also to dial: a retry may be given the very port that it dials, where one is to listen.
+	 */
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ type == SOCK_STREAM }, sizeof(int));
+	return fd;
+}
 
-	int status = ws_fail_errno("cannot listen on %s", ws_address_text(address).text);
-
+static int close_and_return(int fd, int status)
+{
 	close(fd);
 	return status;
 }
 
-int ws_tcp_connect(const struct sockaddr_in *address, int64_t deadline_ns)
+int ws_bind(int type, const struct ws_endpoint *endpoint)
 {
-	int fd = tcp_socket();
-	int error = 0;
+	union ws_sockaddr address;
+	socklen_t bytes = ws_to_sockaddr(endpoint, &address);
+	int fd = open_socket(type, &address);
+
+	if (fd == -EAFNOSUPPORT && !ws_ip_is_set(&endpoint->ip)) { /* a kernel without IPv6 */
+		bytes = ws_to_sockaddr(&(struct ws_endpoint){ ws_ipv4(0), endpoint->port, {} },
+				       &address);
+		fd = open_socket(type, &address);
+	}
+	if (fd < 0 || !bind(fd, &address.any, bytes))
+		return fd;
+	return close_and_return(fd, ws_fail_errno("cannot take %s %s",
+						  type == SOCK_STREAM ? "TCP" : "UDP",
+						  ws_endpoint_text(endpoint).text));
+}
+
+int ws_tcp_listen(const struct ws_endpoint *endpoint)
+{
+	int fd = ws_bind(SOCK_STREAM, endpoint);
+
+	if (fd < 0 || !listen(fd, SOMAXCONN))
+		return fd;
+	return close_and_return(fd, ws_fail_errno("cannot listen on %s",
+						  ws_endpoint_text(endpoint).text));
+}
+
+static int fail_to_connect(int fd, const struct ws_endpoint *endpoint, int error)
+{
+	return close_and_return(fd, ws_fail(error, "cannot connect to %s: %s",
+					    ws_endpoint_text(endpoint).text, strerror(error)));
+}
+
+int ws_tcp_start(const struct ws_endpoint *endpoint)
+{
+	union ws_sockaddr address;
+	socklen_t bytes = ws_to_sockaddr(endpoint, &address);
+	int fd = open_socket(SOCK_STREAM, &address);
 
 	if (fd < 0)
 		return fd;
-	/* A retry may be given the very port that it dials, and must not keep a listener off it. */
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-	if (connect(fd, (const struct sockaddr *)address, sizeof(*address)))
-		error = errno;
-	if (error == EINPROGRESS) {
-		error = ETIMEDOUT;
-		if (ws_poll_until(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, deadline_ns))
-			getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) });
-	}
+	if (connect(fd, &address.any, bytes) && errno != EINPROGRESS)
+		return fail_to_connect(fd, endpoint, errno);
 
-	struct sockaddr_in local = ws_local_end(fd);
+	struct ws_endpoint local = ws_local_end(fd);
 
-	if (!error && !memcmp(&local, address, sizeof(local)))
-		error = ECONNREFUSED; /* it has connected to itself */
-	if (error) {
-		close(fd);
-		return ws_fail(error, "cannot connect to %s: %s", ws_address_text(address).text,
-			       strerror(error));
-	}
+	if (ws_same_endpoint(&local, endpoint)) /* it would connect to itself */
+		return fail_to_connect(fd, endpoint, ECONNREFUSED);
 	ws_tcp_watch(fd);
 	return fd;
+}
+
+int ws_tcp_connect(const struct ws_endpoint *endpoint, int64_t deadline_ns)
+{
+	int fd = ws_tcp_start(endpoint);
+	int error = ETIMEDOUT;
+
+	if (fd < 0)
+		return fd;
+	if (ws_poll_until(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, deadline_ns))
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) });
+	return error ? fail_to_connect(fd, endpoint, error) : fd;
 }
 
 void ws_tcp_watch(int fd)

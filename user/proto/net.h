@@ -1,27 +1,35 @@
-/* Addresses, and the TCP connections that carry control messages. All sockets are non-blocking. */
+/* Sockets of either IP version, and the TCP connections that carry control messages. */
 #pragma once
 
-#include <netinet/in.h>
 #include <poll.h>
 #include <stdint.h>
 
-struct ws_address_text {
-	char text[INET_ADDRSTRLEN + sizeof(":65535")];
+#include "user/base/ip.h"
+
+union ws_sockaddr {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
 };
 
-/* Takes "host" or "host:port". */
-int ws_resolve(const char *text, uint16_t default_port, struct sockaddr_in *address);
-struct ws_address_text ws_address_text(const struct sockaddr_in *address);
-/* This machine's addresses, with loopback last; returns how many. */
-int ws_local_addresses(struct in_addr *addresses, int most);
-struct sockaddr_in ws_local_end(int fd);
-struct sockaddr_in ws_remote_end(int fd);
-/* The MTU of a connection's route. */
-int ws_route_mtu(int fd);
+socklen_t ws_to_sockaddr(const struct ws_endpoint *endpoint, union ws_sockaddr *address);
+struct ws_endpoint ws_from_sockaddr(const struct sockaddr *address);
+/* Takes "host", "host:port" or "[address]:port". */
+int ws_resolve(const char *text, uint16_t default_port, struct ws_endpoint *endpoint);
 
-/* Both return a socket. */
-int ws_tcp_listen(const struct sockaddr_in *address);
-int ws_tcp_connect(const struct sockaddr_in *address, int64_t deadline_ns);
+struct ws_endpoint ws_local_end(int fd);
+struct ws_endpoint ws_remote_end(int fd);
+/* Of a connection's route. */
+int ws_route_mtu(int fd);
+int64_t ws_round_trip_ns(int fd);
+
+/* These return a non-blocking socket. With no address set, a bound one has all, of both versions.
+ */
+int ws_bind(int type, const struct ws_endpoint *endpoint);
+int ws_tcp_listen(const struct ws_endpoint *endpoint);
+/* The connection may not be up yet; if it fails, that shows in its first use. */
+int ws_tcp_start(const struct ws_endpoint *endpoint);
+int ws_tcp_connect(const struct ws_endpoint *endpoint, int64_t deadline_ns);
 /* Makes the kernels, which answer for a stopped process too, notice a lost host within 10 s. */
 void ws_tcp_watch(int fd);
 

@@ -68,10 +68,10 @@ static struct call prepare(const json_t *command)
 			     .count = ws_number_in(command, "count"),
 			     .type = index_in(ws_type_names, WS_TYPES, ws_text_in(command, "type")),
 			     .op = index_in(ws_op_names, WS_OPS, ws_text_in(command, "op")),
-			     .tame = json_is_true(json_object_get(command, "tame")),
+			     .tame = ws_flag_in(command, "tame"),
 			     .offset = ws_number_in(command, "offset") };
 	size_t size = ws_type_bytes(call.type);
-	bool in_place = json_is_true(json_object_get(command, "in_place"));
+	bool in_place = ws_flag_in(command, "in_place");
 
 	call.input = malloc(call.offset + call.count * size);
 	call.output = in_place ? call.input : malloc(call.offset + call.count * size);
@@ -202,14 +202,14 @@ static json_t *do_fork(const json_t *command)
 
 static json_t *do_statistics(const json_t *command)
 {
-	static const char *const paths[] = { "alone", "xdp", "hosts" };
+	static const char *const paths[] = { "alone", "xdp", "hosts", "agent" };
 	struct wiresum_statistics seen;
 
 	(void)command;
 	wiresum_statistics(comm, &seen, sizeof(seen));
-	return json_pack("{ss sI sI sI sI sI}", "path", paths[seen.path], "calls", seen.calls,
+	return json_pack("{ss sI sI sI sI sI sI}", "path", paths[seen.path], "calls", seen.calls,
 			 "xdp_chunks", seen.xdp_chunks, "host_chunks", seen.host_chunks, "repeats",
-			 seen.repeats, "damaged", seen.damaged);
+			 seen.repeats, "damaged", seen.damaged, "plans", seen.plans);
 }
 
 int main(void)

@@ -65,8 +65,9 @@ struct wiresum_options {
 
 enum wiresum_path {
 	WIRESUM_PATH_ALONE, /* a job of one rank */
-	WIRESUM_PATH_XDP,   /* an aggregator sums */
-	WIRESUM_PATH_HOSTS  /* the ranks share the sums out */
+	WIRESUM_PATH_XDP,   /* an aggregator sums in XDP, all of a tensor or its share */
+	WIRESUM_PATH_HOSTS, /* the ranks share the sums out */
+	WIRESUM_PATH_AGENT  /* an agent sums in userspace */
 };
 
 struct wiresum_statistics {
@@ -74,10 +75,11 @@ struct wiresum_statistics {
 	uint64_t calls;	      /* completed, barriers included */
 	uint64_t bytes;	      /* of those calls' tensors */
 	uint64_t xdp_chunks;  /* results that an aggregator summed in XDP */
-	uint64_t host_chunks; /* results that a rank summed */
+	uint64_t host_chunks; /* results that a rank or an agent summed in userspace */
 	uint64_t repeats;     /* chunks sent again */
 	uint64_t queries;     /* times that it asked after a chunk */
 	uint64_t damaged;     /* packets received with a bad checksum */
+	uint64_t plans;	      /* that it has used: one more for each change or failover */
 };
 
 /* All ranks join together, and succeed or fail together. `options` may be NULL. */

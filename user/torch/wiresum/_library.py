@@ -11,7 +11,7 @@ TYPES = (
     *("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
 )
 OPS = ("sum", "avg", "min", "max", "and", "or", "xor")
-PATHS = ("alone", "xdp", "hosts")
+PATHS = ("alone", "xdp", "hosts", "agent")
 _STATISTICS = (
     "path",
     "calls",
@@ -21,6 +21,7 @@ _STATISTICS = (
     "repeats",
     "queries",
     "damaged",
+    "plans",
 )
 
 _Allgather = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t)

@@ -151,7 +151,7 @@ class ProcessGroupWiresum(dist.ProcessGroup):
 
 
 def statistics(group: dist.ProcessGroup | None = None) -> dict[str, int | str]:
-    """The fields of wiresum.h's statistics. `path` is "xdp", "hosts", "alone" or "gloo"."""
+    """The fields of wiresum.h's statistics. `path` is xdp, agent, hosts, alone or gloo."""
     group = group or dist.group.WORLD
     if not isinstance(group, ProcessGroupWiresum):
         raise ValueError('the process group\'s backend is not "wiresum"')

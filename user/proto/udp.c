@@ -1,12 +1,12 @@
-#include "user/client/udp.h"
+#include "user/proto/udp.h"
 
 #include <netinet/udp.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "bpf/seal.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/proto/net.h"
 
 #define WANTED_BUFFER_BYTES (2 << 20)
 #define CHARGE_PER_PACKET 4096 /* the most that drivers commonly charge a socket for a frame */
@@ -26,11 +26,13 @@ struct ws_udp_batches {
 	int packets;
 	int messages;
 	struct mmsghdr sends[SEND_PACKETS];
-	struct sockaddr_in destinations[SEND_PACKETS];
+	struct ws_endpoint last_destination;
+	union ws_sockaddr destinations[SEND_PACKETS];
 	union segment_control send_controls[SEND_PACKETS];
 	struct iovec pieces[2 * SEND_PACKETS]; /* header and payload */
 	struct ws_header headers[SEND_PACKETS];
 	struct mmsghdr receives[RECEIVE_MESSAGES];
+	union ws_sockaddr sources[RECEIVE_MESSAGES];
 	struct iovec spaces[RECEIVE_MESSAGES];
 	union segment_control receive_controls[RECEIVE_MESSAGES];
 	__u64 staged[SEND_PACKETS][WS_MAX_WORDS];
@@ -47,29 +49,32 @@ static uint32_t grow_buffer(int fd, int option)
 	return bytes / CHARGE_PER_PACKET;
 }
 
-int ws_udp_open(struct ws_udp *udp)
+int ws_udp_open(struct ws_udp *udp, uint16_t port)
 {
-	struct sockaddr_in anywhere = { .sin_family = AF_INET };
 	struct ws_udp_batches *batches = calloc(1, sizeof(*batches));
 
 	*udp = (struct ws_udp){ .batches = batches };
-	udp->fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (!batches || udp->fd < 0 ||
-	    bind(udp->fd, (struct sockaddr *)&anywhere, sizeof(anywhere)))
-		return ws_fail_errno("cannot make a UDP socket");
+	udp->fd = ws_bind(SOCK_DGRAM, &(struct ws_endpoint){ .port = port });
+	if (udp->fd < 0)
+		return udp->fd;
+	if (!batches)
+		return ws_fail(ENOMEM, "out of memory");
 
 	uint32_t receive_packets = grow_buffer(udp->fd, SO_RCVBUF);
 	uint32_t send_packets = grow_buffer(udp->fd, SO_SNDBUF);
 
 	udp->buffer_packets = MIN(receive_packets, send_packets);
 	setsockopt(udp->fd, IPPROTO_IP, IP_MTU_DISCOVER, &(int){ IP_PMTUDISC_DO }, sizeof(int));
+	setsockopt(udp->fd, IPPROTO_IPV6, IPV6_DONTFRAG, &(int){ 1 }, sizeof(int));
 	setsockopt(udp->fd, IPPROTO_UDP, UDP_GRO, &(int){ 1 }, sizeof(int));
 	batches->can_segment = !setsockopt(udp->fd, IPPROTO_UDP, UDP_SEGMENT, &(int){ 0 },
 					   sizeof(int));
 	for (int i = 0; i < RECEIVE_MESSAGES; i++) {
 		batches->spaces[i] = (struct iovec){ batches->received[i], RECEIVE_BYTES };
 		batches->receives[i].msg_hdr =
-			(struct msghdr){ .msg_iov = &batches->spaces[i],
+			(struct msghdr){ .msg_name = &batches->sources[i],
+					 .msg_namelen = sizeof(union ws_sockaddr),
+					 .msg_iov = &batches->spaces[i],
 					 .msg_iovlen = 1,
 					 .msg_control = &batches->receive_controls[i],
 					 .msg_controllen = sizeof(union segment_control) };
@@ -86,7 +91,7 @@ void ws_udp_close(struct ws_udp *udp)
 }
 
 /* The kernel cuts a datagram into equal segments, of which only the last may be shorter. */
-static bool extend_last_message(struct ws_udp_batches *batches, const struct sockaddr_in *to,
+static bool extend_last_message(struct ws_udp_batches *batches, const struct ws_endpoint *to,
 				size_t payload_bytes)
 {
 	if (!batches->messages || !batches->can_segment)
@@ -95,7 +100,7 @@ static bool extend_last_message(struct ws_udp_batches *batches, const struct soc
 	struct msghdr *message = &batches->sends[batches->messages - 1].msg_hdr;
 	size_t full = message->msg_iov[1].iov_len;
 
-	if (memcmp(message->msg_name, to, sizeof(*to)) != 0 || payload_bytes > full ||
+	if (!ws_same_endpoint(&batches->last_destination, to) || payload_bytes > full ||
 	    message->msg_iov[message->msg_iovlen - 1].iov_len != full ||
 	    message->msg_iovlen / 2 == MOST_SEGMENTS)
 		return false;
@@ -110,7 +115,7 @@ static bool extend_last_message(struct ws_udp_batches *batches, const struct soc
 	return true;
 }
 
-void ws_udp_queue(struct ws_udp *udp, const struct sockaddr_in *to, const struct ws_header *header,
+void ws_udp_queue(struct ws_udp *udp, const struct ws_endpoint *to, const struct ws_header *header,
 		  const void *payload, uint32_t words)
 {
 	struct ws_udp_batches *batches = udp->batches;
@@ -120,10 +125,12 @@ void ws_udp_queue(struct ws_udp *udp, const struct sockaddr_in *to, const struct
 	pieces[0] = (struct iovec){ &batches->headers[batches->packets], sizeof(*header) };
 	pieces[1] = (struct iovec){ (void *)payload, (size_t)words * WS_WORD_BYTES };
 	if (!extend_last_message(batches, to, pieces[1].iov_len)) {
-		batches->destinations[batches->messages] = *to;
+		union ws_sockaddr *name = &batches->destinations[batches->messages];
+
+		batches->last_destination = *to;
 		batches->sends[batches->messages].msg_hdr =
-			(struct msghdr){ .msg_name = &batches->destinations[batches->messages],
-					 .msg_namelen = sizeof(*to),
+			(struct msghdr){ .msg_name = name,
+					 .msg_namelen = ws_to_sockaddr(to, name),
 					 .msg_iov = pieces,
 					 .msg_iovlen = 2 };
 		batches->messages++;
@@ -171,6 +178,7 @@ int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context)
 		count = recvmmsg(udp->fd, batches->receives, RECEIVE_MESSAGES, 0, NULL);
 		for (int i = 0; i < count; i++) {
 			struct mmsghdr *message = &batches->receives[i];
+			struct ws_endpoint from = ws_from_sockaddr(&batches->sources[i].any);
 			size_t segment = segment_bytes(message);
 
 			for (size_t at = 0; at < message->msg_len; at += segment) {
@@ -181,8 +189,9 @@ int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context)
 				udp->damaged += !words;
 				handled += !!words;
 				if (words)
-					handle(context, packet, words);
+					handle(context, packet, words, &from);
 			}
+			message->msg_hdr.msg_namelen = sizeof(union ws_sockaddr);
 			message->msg_hdr.msg_controllen = sizeof(union segment_control);
 		}
 	}

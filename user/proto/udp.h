@@ -1,10 +1,10 @@
-/* A rank's UDP socket, which sends and receives in batches and needs no privileges. */
+/* A UDP socket that sends and receives in batches and needs no privileges. */
 #pragma once
 
-#include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "maps/address.h"
 #include "maps/wire.h"
 
 struct ws_udp {
@@ -15,11 +15,12 @@ struct ws_udp {
 	struct ws_udp_batches *batches;
 };
 
-int ws_udp_open(struct ws_udp *udp);
+/* Port 0 is any. Close it whether or not this succeeds. */
+int ws_udp_open(struct ws_udp *udp, uint16_t port);
 void ws_udp_close(struct ws_udp *udp);
 
 /* Queues a sealed packet. The payload must stay as it is until the next flush. */
-void ws_udp_queue(struct ws_udp *udp, const struct sockaddr_in *to, const struct ws_header *header,
+void ws_udp_queue(struct ws_udp *udp, const struct ws_endpoint *to, const struct ws_header *header,
 		  const void *payload, uint32_t words);
 /* Room for the payload of the next packet to be queued. */
 __u64 *ws_udp_stage(struct ws_udp *udp);
@@ -27,5 +28,6 @@ __u64 *ws_udp_stage(struct ws_udp *udp);
 void ws_udp_flush(struct ws_udp *udp);
 
 /* Hands over the intact packets that have arrived, up to a limit; returns how many. */
-typedef void ws_packet_handler(void *context, const struct ws_packet *packet, uint32_t words);
+typedef void ws_packet_handler(void *context, const struct ws_packet *packet, uint32_t words,
+			       const struct ws_endpoint *from);
 int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context);

@@ -1,0 +1,79 @@
+/*
+ * How a child joins its stage. It says hello, and the welcome brings a ticket to its address. When
+ * the ticket comes back from there, the address is proven and can no longer change. The stage's
+ * owner makes its links ready when all are proven and its own parent has said that it is ready.
+ */
+#pragma once
+
+#include "bpf/pool.h"
+
+WS_INLINE int ws_link_leads_to(const struct ws_link *link, const struct ws_path *path)
+{
+	return ws_same_endpoint(&link->path.remote, &path->remote) &&
+	       ws_same_ip(&link->path.local_ip, &path->local_ip);
+}
+
+/* Turns a hello into its welcome, unless the child is known to be elsewhere. */
+WS_INLINE int ws_link_take_hello(struct ws_link *link, struct ws_packet *packet,
+				 const struct ws_path *path)
+{
+	int is_known = link->state != WS_LINK_SILENT && ws_link_leads_to(link, path);
+
+	if (link->state >= WS_LINK_PROVEN) {
+		if (!is_known)
+			return 0;
+	} else {
+		link->ticket = is_known ? link->ticket : ws_draw_ticket();
+		link->path = *path;
+		/* On another CPU a copy of this hello may have got further. */
+		__sync_val_compare_and_swap(&link->state, WS_LINK_SILENT, WS_LINK_OFFERED);
+		if (is_known && packet->payload[0] == link->ticket)
+			__sync_val_compare_and_swap(&link->state, WS_LINK_OFFERED, WS_LINK_PROVEN);
+	}
+	packet->header.kind = WS_WELCOME;
+	packet->header.link_state = link->state;
+	packet->payload[0] = link->ticket;
+	return 1;
+}
+
+WS_INLINE void ws_link_take_welcome(struct ws_link *link, const struct ws_packet *packet,
+				    __u32 words)
+{
+	link->ticket = packet->payload[0];
+	if (words > link->words)
+		link->words = words;
+	if (packet->header.link_state > link->state && packet->header.link_state <= WS_LINK_READY)
+		link->state = packet->header.link_state;
+}
+
+#ifndef __bpf__
+
+static inline int ws_links_can_open(const struct ws_pool *pool, const struct ws_stage *stage)
+{
+	for (__u32 child = 0; child < stage->children; child++) {
+		if (WS_READ(ws_link_at(pool, stage->index, child)->state) < WS_LINK_PROVEN)
+			return 0;
+	}
+	return !stage->has_parent ||
+	       WS_READ(ws_link_at(pool, stage->index, WS_PARENT)->state) == WS_LINK_READY;
+}
+
+static inline void ws_links_open(const struct ws_pool *pool, const struct ws_stage *stage)
+{
+	for (__u32 child = 0; child < stage->children; child++)
+		__atomic_store_n(&ws_link_at(pool, stage->index, child)->state, WS_LINK_READY,
+				 __ATOMIC_RELEASE);
+}
+
+/* The header of the hellos with which a stage joins its parent. */
+static inline struct ws_header ws_hello_from(const struct ws_stage_key *key, __u32 place)
+{
+	return (struct ws_header){ .version = WS_VERSION,
+				   .kind = WS_HELLO,
+				   .tree = key->tree,
+				   .level = key->level + 1,
+				   .key = key->key,
+				   .child = place };
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* An agent's connection to the controller. While that is down, the stages go on running. */
+#pragma once
+
+#include "user/agent/engine.h"
+#include "user/proto/control.h"
+
+struct ws_liaison {
+	struct ws_engine *engine;
+	struct event_base *loop;
+	struct ws_endpoint controller;
+	char token[WS_TOKEN_BYTES];
+	struct bufferevent *socket; /* or NULL */
+	struct event *timer;
+	bool has_complained;
+	int status; /* of a refusal, which ends the loop */
+};
+
+/* The caller has filled in all up to the token. */
+void ws_liaison_start(struct ws_liaison *liaison);
+void ws_liaison_stop(struct ws_liaison *liaison);

@@ -1,0 +1,113 @@
+#include "user/agent/loop.h"
+
+#include <net/if.h>
+#include <netlink/route/link/inet6.h>
+#include <netlink/route/link/veth.h>
+#include <netlink/route/route.h>
+
+#include "user/base/error.h"
+#include "user/plan/plan.h"
+
+#define NEAR_END "wiresum0"
+#define FAR_END "wiresum1"
+#define ROUTE_PROTOCOL 77
+
+static struct nl_sock *open_netlink(void)
+{
+	struct nl_sock *netlink = nl_socket_alloc();
+
+	if (!netlink || !nl_connect(netlink, NETLINK_ROUTE))
+		return netlink;
+	nl_socket_free(netlink);
+	return NULL;
+}
+
+static int add_pair(struct nl_sock *netlink)
+{
+	struct rtnl_link *near = rtnl_link_veth_alloc();
+
+	if (!near)
+		return -NLE_NOMEM;
+
+	struct rtnl_link *far = rtnl_link_veth_get_peer(near);
+
+	rtnl_link_set_name(near, NEAR_END);
+	rtnl_link_set_name(far, FAR_END);
+
+	int error = rtnl_link_add(netlink, near, NLM_F_CREATE | NLM_F_EXCL);
+
+	rtnl_link_put(far);
+	rtnl_link_put(near);
+	return error;
+}
+
+static int bring_up(struct nl_sock *netlink, const char *name)
+{
+	struct rtnl_link *change = rtnl_link_alloc();
+	struct rtnl_link *link = NULL;
+	int error = change ? rtnl_link_get_kernel(netlink, 0, name, &link) : -NLE_NOMEM;
+
+	if (!error) {
+		rtnl_link_set_flags(change, IFF_UP | IFF_NOARP);
+		error = rtnl_link_change(netlink, link, change, 0);
+	}
+	rtnl_link_put(link);
+	rtnl_link_put(change);
+	return error;
+}
+
+static int add_route(struct nl_sock *netlink, const struct ws_ip *ip)
+{
+	struct rtnl_route *route = rtnl_route_alloc();
+	struct rtnl_nexthop *hop = rtnl_route_nh_alloc();
+	struct nl_addr *address = NULL;
+	int error = route && hop ? nl_addr_parse(ws_ip_text(ip).text, AF_UNSPEC, &address) :
+				   -NLE_NOMEM;
+
+	if (error) {
+		free(hop);
+	} else {
+		rtnl_route_nh_set_ifindex(hop, (int)if_nametoindex(NEAR_END));
+		rtnl_route_add_nexthop(route, hop);
+		rtnl_route_set_protocol(route, ROUTE_PROTOCOL);
+		error = rtnl_route_set_dst(route, address) ?:
+				rtnl_route_add(netlink, route, NLM_F_EXCL);
+	}
+	nl_addr_put(address);
+	rtnl_route_put(route);
+	return error;
+}
+
+int ws_loop_open(struct ws_loader *loader)
+{
+	const struct ws_ip v4 = ws_loop_address(true);
+	const struct ws_ip v6 = ws_loop_address(false);
+	struct nl_sock *netlink = open_netlink();
+	int error = netlink ? add_pair(netlink) : -NLE_BAD_SOCK;
+
+	error = error ?: bring_up(netlink, NEAR_END);
+	error = error ?: bring_up(netlink, FAR_END);
+	error = error ?: add_route(netlink, &v4);
+	if (!error)
+		add_route(netlink, &v6); /* fails where IPv6 is off, and is not needed there */
+	nl_socket_free(netlink);
+	if (error)
+		return ws_fail(EIO, "cannot make the veth " NEAR_END ": %s", nl_geterror(error));
+
+	int status = ws_loader_attach(loader, NEAR_END) ?: ws_loader_attach(loader, FAR_END);
+
+	status = status ?: ws_loader_add_address(loader, &v4, 0);
+	return status ?: ws_loader_add_address(loader, &v6, 0);
+}
+
+void ws_loop_close(void)
+{
+	struct nl_sock *netlink = open_netlink();
+	struct rtnl_link *link = NULL;
+
+	if (netlink && !rtnl_link_get_kernel(netlink, 0, NEAR_END, &link) &&
+	    rtnl_link_is_veth(link) && rtnl_link_get_link(link) == (int)if_nametoindex(FAR_END))
+		rtnl_link_delete(netlink, link);
+	rtnl_link_put(link);
+	nl_socket_free(netlink);
+}

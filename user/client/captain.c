@@ -1,0 +1,315 @@
+#include "user/client/captain.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "user/base/base.h"
+#include "user/client/petition.h"
+#include "user/proto/plans.h"
+
+#define XDP_PATIENCE_NS (8 * WS_SECOND) /* with WIRESUM_REQUIRE, for an aggregator to come back */
+#define HOST_TRIES 2			/* the second leaves out the hosts that were not reached */
+
+enum phase { IDLE, ASKING, TRYING, SWITCHING };
+
+/* The job has no plan that works. */
+struct need {
+	bool is_felt;
+	bool asked;
+	int host_tries;
+	int64_t since_ns;
+};
+
+/* What the ranks have said of the plan that is being tried. */
+struct trial {
+	bool on_hosts;
+	struct ws_ranks answered;
+	uint32_t words;
+	json_t *failures;
+	int64_t first_failure_ns;
+};
+
+struct ws_captain {
+	enum phase phase;
+	int64_t number; /* of the latest plan to be asked for or tried */
+	struct need need;
+	struct trial trial;
+	int status; /* why the job cannot have, or has not had, a better plan */
+	char why[WS_MESSAGE_BYTES];
+	struct ws_petition petition;
+};
+
+struct ws_captain *ws_captain_new(const struct ws_settings *settings)
+{
+	struct ws_captain *captain = ws_zeros(1, sizeof(*captain));
+
+	ws_petition_open(&captain->petition, settings);
+	captain->need.is_felt = true;
+	captain->trial.failures = json_array();
+	return captain;
+}
+
+void ws_captain_free(struct ws_captain *captain)
+{
+	if (!captain)
+		return;
+	ws_petition_close(&captain->petition);
+	json_decref(captain->trial.failures);
+	free(captain);
+}
+
+struct pollfd ws_captain_pollfd(const struct ws_captain *captain)
+{
+	return ws_channel_pollfd(&captain->petition.channel);
+}
+
+static void note_why(struct ws_captain *captain, int status)
+{
+	captain->status = status;
+	snprintf(captain->why, sizeof(captain->why), "%s", ws_error());
+}
+
+static int64_t number_in_use(const struct wiresum_comm *comm)
+{
+	return comm->course ? comm->course->number : 0;
+}
+
+/* Takes the plan. */
+static void try_plan(struct wiresum_comm *comm, json_t *plan, bool on_hosts)
+{
+	struct ws_captain *captain = comm->captain;
+
+	json_array_clear(captain->trial.failures);
+	captain->trial = (struct trial){ .on_hosts = on_hosts,
+					 .words = WS_MAX_WORDS,
+					 .failures = captain->trial.failures };
+	captain->phase = TRYING;
+	ws_crew_tell(&comm->crew, "plan",
+		     json_pack("{sI so}", "number", (json_int_t)captain->number, "plan", plan));
+}
+
+static void try_hosts(struct wiresum_comm *comm)
+{
+	struct ws_plan *plan = ws_zeros(1, sizeof(*plan));
+
+	comm->captain->need.host_tries++;
+	comm->captain->number++;
+	plan->key = ws_random_u64();
+	if (ws_plan_on_hosts(&comm->roster.demand, plan))
+		try_plan(comm, ws_plan_to_json(plan, &comm->roster.demand), true);
+	else if (comm->captain->need.host_tries == 1)
+		note_why(comm->captain,
+			 ws_fail(EHOSTUNREACH, "%s, and no rank can be reached on UDP",
+				 comm->captain->why));
+	free(plan);
+}
+
+static void ask(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+
+	captain->phase = ASKING;
+	captain->need.asked = true;
+	ws_petition_ask(&captain->petition, comm->crew.job, &comm->roster.demand, ++captain->number,
+			captain->need.is_felt ? 0 : number_in_use(comm));
+}
+
+static void hear_controller(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+	json_t *reply;
+	int status = ws_petition_poll(&captain->petition, &reply);
+	json_t *plan = json_object_get(reply, "plan");
+
+	if (captain->phase == ASKING && (status || reply)) {
+		captain->phase = IDLE;
+		if (reply)
+			ws_set_error("%s", ws_text_in(reply, "why"));
+		if (status || plan)
+			note_why(captain, status);
+		if (plan)
+			try_plan(comm, json_incref(plan), false);
+	}
+	json_decref(reply);
+}
+
+static void strand(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+
+	ws_set_error("%s%s", comm->roster.demand.only_xdp ? "WIRESUM_REQUIRE is xdp, but " : "",
+		     captain->why);
+	ws_crew_tell(&comm->crew, "stranded", ws_failure_message(captain->status ?: -EHOSTUNREACH));
+	captain->need.is_felt = false;
+	captain->petition.ask_ns = WS_NEVER;
+}
+
+/* A join asks first. A job that is stuck takes the plan that needs nobody, and asks afterwards. */
+static void meet_need(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+	const struct need *need = &captain->need;
+	bool only_xdp = comm->roster.demand.only_xdp;
+	bool can_ask = !need->asked && (only_xdp || !comm->roster.on_one_host) &&
+		       !(comm->course && captain->petition.unusable);
+
+	if (!only_xdp && need->host_tries < HOST_TRIES && (comm->course || !can_ask))
+		try_hosts(comm);
+	else if (can_ask)
+		ask(comm);
+	else
+		strand(comm);
+}
+
+/* Returns when to come back, which may be at once. */
+static int64_t act(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+	const struct need *need = &captain->need;
+	int64_t ask_ns = captain->petition.ask_ns;
+	int64_t patience_ns = need->since_ns + XDP_PATIENCE_NS;
+	int64_t now_ns = ws_now_ns();
+
+	if (need->is_felt && (!comm->roster.demand.only_xdp || now_ns >= patience_ns)) {
+		meet_need(comm);
+		return 0;
+	}
+	if (!need->is_felt && (comm->status || comm->ending.status ||
+			       (comm->roster.on_one_host && !comm->roster.demand.only_xdp)))
+		return WS_NEVER;
+	if (now_ns < ask_ns)
+		return need->is_felt ? MIN(ask_ns, patience_ns) : ask_ns;
+	ask(comm);
+	return 0;
+}
+
+/* The library's one unasked line. */
+static void announce(const struct wiresum_comm *comm)
+{
+	static atomic_flag said = ATOMIC_FLAG_INIT;
+
+	if (comm->course->path != WIRESUM_PATH_XDP && *comm->captain->why &&
+	    !atomic_flag_test_and_set(&said))
+		fprintf(stderr, "wiresum: %s, which is slower: %s\n",
+			comm->course->path == WIRESUM_PATH_HOSTS ?
+				"the ranks do the sums themselves" :
+				"an agent does the sums in userspace",
+			comm->captain->why);
+}
+
+int64_t ws_captain_step(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+
+	if (!captain)
+		return WS_NEVER;
+	hear_controller(comm);
+	if (captain->phase == SWITCHING && number_in_use(comm) == captain->number) {
+		captain->phase = IDLE;
+		captain->need = (struct need){};
+		ws_petition_keep_only(&captain->petition, captain->number);
+		announce(comm);
+	}
+	if (captain->phase == IDLE)
+		return act(comm);
+	return captain->phase == ASKING ? captain->petition.give_up_ns : WS_NEVER;
+}
+
+void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event)
+{
+	struct ws_captain *captain = comm->captain;
+
+	if (!captain || captain->need.is_felt || captain->phase == SWITCHING ||
+	    ws_number_in(event, "number") != number_in_use(comm))
+		return;
+	captain->need = (struct need){ .is_felt = true, .since_ns = ws_now_ns() };
+	note_why(captain, ws_status_of(event));
+	if (captain->phase != TRYING) /* a plan that is on trial is the quickest way out */
+		captain->phase = IDLE;
+	captain->petition.pause_ns = 0;
+	ws_petition_back_off(&captain->petition);
+}
+
+/* Returns whether any rank named a suspect of this sort. */
+static bool blame(struct wiresum_comm *comm, const char *sort)
+{
+	struct ws_demand *demand = &comm->roster.demand;
+	const json_t *failure;
+	const json_t *site;
+	bool found = false;
+	size_t i;
+	size_t k;
+
+	json_array_foreach(comm->captain->trial.failures, i, failure) {
+		json_array_foreach(json_object_get(failure, sort), k, site) {
+			json_int_t owner = ws_number_in(site, "owner");
+
+			if (ws_number_in(site, "kind") != WS_IN_RANK)
+				ws_petition_avoid(&comm->captain->petition, (int)owner);
+			else if (owner >= 0 && owner < demand->member_count)
+				demand->members[owner].hidden = true;
+			if (!found)
+				ws_set_error("on rank %lld, %s", ws_number_in(failure, "rank"),
+					     ws_text_in(failure, "message"));
+			found = true;
+		}
+	}
+	return found;
+}
+
+static void abandon_trial(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+	int status = ws_status_of(json_array_get(captain->trial.failures, 0));
+
+	captain->phase = IDLE;
+	ws_petition_back_off(&captain->petition);
+	ws_petition_keep_only(&captain->petition, number_in_use(comm));
+	ws_crew_tell(&comm->crew, "forget", NULL);
+	/* A rank that answered this late was stopped, and then the network is not to blame. */
+	if (ws_now_ns() > captain->trial.first_failure_ns + WS_GREETING_NS / 2) {
+		captain->need = (struct need){ .is_felt = !comm->course };
+		return;
+	}
+	if (!blame(comm, "unheard"))
+		blame(comm, "unready");
+	if (captain->trial.on_hosts && *captain->why)
+		ws_set_error("%s, and %s", captain->why, ws_error());
+	note_why(captain, status);
+}
+
+void ws_captain_on_greeted(struct wiresum_comm *comm, const json_t *event)
+{
+	struct ws_captain *captain = comm->captain;
+
+	if (!captain || captain->phase != TRYING ||
+	    ws_number_in(event, "number") != captain->number)
+		return;
+
+	struct trial *trial = &captain->trial;
+
+	ws_ranks_add(&trial->answered, ws_number_in(event, "rank"));
+	trial->words = MIN(trial->words, ws_number_in(event, "words"));
+	if (ws_status_of(event)) {
+		trial->first_failure_ns = trial->first_failure_ns ?: ws_now_ns();
+		json_array_append(trial->failures, (json_t *)event);
+	}
+	if (trial->answered.count < comm->crew.ranks)
+		return;
+	if (json_array_size(trial->failures)) {
+		abandon_trial(comm);
+		return;
+	}
+	captain->phase = SWITCHING;
+	ws_crew_tell(&comm->crew, "switch", json_pack("{si}", "words", trial->words));
+}
+
+int ws_captain_explain_delay(const struct wiresum_comm *comm)
+{
+	const struct ws_captain *captain = comm->captain;
+
+	if (!captain || captain->phase != TRYING)
+		return ws_fail(ETIMEDOUT, "timed out waiting for rank 0 to find a plan");
+	return ws_fail(ETIMEDOUT, "timed out waiting for %s to join",
+		       ws_ranks_missing(&captain->trial.answered, comm->crew.ranks).text);
+}

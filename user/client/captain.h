@@ -1,0 +1,23 @@
+/*
+ * The captain, in rank 0, chooses the job's plans. It gets them from the controller, or splits the
+ * work evenly among the hosts; has every rank try one; and then orders the switch.
+ * The caller holds the communicator's lock. On other ranks these do nothing.
+ */
+#pragma once
+
+#include "user/client/comm.h"
+
+/* A rank gives up on a plan after this long without progress. */
+#define WS_GREETING_NS (3 * WS_SECOND)
+
+/* It may block, to look the controller's name up. */
+struct ws_captain *ws_captain_new(const struct ws_settings *settings);
+void ws_captain_free(struct ws_captain *captain);
+struct pollfd ws_captain_pollfd(const struct ws_captain *captain);
+
+/* Returns when it next has something to do. */
+int64_t ws_captain_step(struct wiresum_comm *comm);
+void ws_captain_on_greeted(struct wiresum_comm *comm, const json_t *event);
+void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event);
+/* Why a join has no plan yet. Sets the message, and returns the status. */
+int ws_captain_explain_delay(const struct wiresum_comm *comm);

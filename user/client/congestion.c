@@ -1,0 +1,60 @@
+#include "user/client/congestion.h"
+
+#include "user/base/base.h"
+
+#define LEAST_WINDOW 4
+#define SHORT_QUEUE_NS (2 * WS_MS) /* rides out a rank's naps */
+#define SHORT_QUEUE_CHUNKS 32
+#define LONGEST_QUEUE_CHUNKS 256
+
+/* CUBIC's own, in the range in which it keeps level with Reno. */
+#define DECREASE 0.7
+#define INCREASE (3 * (1 - DECREASE) / (1 + DECREASE))
+
+void ws_congestion_start(struct ws_congestion *congestion, double window, double most)
+{
+	most = MAX(most, LEAST_WINDOW);
+	*congestion = (struct ws_congestion){ .window = MIN(window, most),
+					      .most = most,
+					      .least_in_round_ns = WS_NEVER };
+}
+
+/* The round's quickest chunk is the one that waited least for other ranks. */
+static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t path_ns)
+{
+	double chunks_per_ns = congestion->window / (double)MAX(congestion->least_in_round_ns, 1);
+
+	congestion->enough = chunks_per_ns * (double)path_ns +
+			     MIN(chunks_per_ns * SHORT_QUEUE_NS, SHORT_QUEUE_CHUNKS);
+	/* Such losses are not chance: the buffer is too small to show a delay. */
+	if (congestion->lost_in_round > MAX(congestion->window / 3, LEAST_WINDOW))
+		congestion->enough = 0;
+	congestion->round_ns = now_ns;
+	congestion->least_in_round_ns = WS_NEVER;
+	congestion->lost_in_round = 0;
+}
+
+void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns,
+			     int64_t path_ns)
+{
+	congestion->least_in_round_ns = MIN(congestion->least_in_round_ns, now_ns - sent_ns);
+	if (sent_ns > congestion->round_ns)
+		end_round(congestion, now_ns, path_ns);
+	if (!congestion->is_limit || sent_ns < congestion->cut_ns)
+		return;
+	if (congestion->window < congestion->enough)
+		congestion->window += 1;
+	else if (congestion->window < congestion->enough + LONGEST_QUEUE_CHUNKS)
+		congestion->window += INCREASE / congestion->window;
+	congestion->window = MIN(congestion->window, congestion->most);
+}
+
+void ws_congestion_on_loss(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns)
+{
+	congestion->lost_in_round++;
+	if (sent_ns < congestion->cut_ns || congestion->window <= congestion->enough)
+		return;
+	congestion->window = MAX(MAX(DECREASE * congestion->window, congestion->enough),
+				 LEAST_WINDOW);
+	congestion->cut_ns = now_ns;
+}

@@ -1,0 +1,27 @@
+/*
+ * How many chunks a rank may have in flight. The window grows quickly until it keeps a short queue,
+ * and from there on as TCP's does. A loss takes back only what is queued beyond that, so that the
+ * window yields to TCP on a full link, and ignores losses on an empty one. Pure: no clock, no I/O.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ws_congestion {
+	double window;
+	double most;
+	double enough;	  /* fills the path and a short queue, at the rate of the last round */
+	bool is_limit;	  /* the sender has more than the window lets it send */
+	int64_t round_ns; /* a round ends with the result of a chunk that was sent after this */
+	int64_t least_in_round_ns;
+	uint32_t lost_in_round;
+	int64_t cut_ns; /* losses of what was sent before this have been paid for */
+};
+
+void ws_congestion_start(struct ws_congestion *congestion, double window, double most);
+/* `path_ns` is the round trip with no queue. */
+void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns,
+			     int64_t path_ns);
+/* Only for this rank's own losses: waiting for another rank is not congestion. */
+void ws_congestion_on_loss(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns);

@@ -1,0 +1,130 @@
+/*
+ * Naming the cause when a call cannot finish. A stage knows only its own children, so the rank asks
+ * all the others, over the crew, what call they have made.
+ */
+#include <string.h>
+
+#include "user/base/base.h"
+#include "user/base/names.h"
+#include "user/client/comm.h"
+
+#define PATIENCE_NS WS_SECOND
+
+void ws_inquest_open(struct wiresum_comm *comm, int cause)
+{
+	struct ws_inquest *inquest = &comm->inquest;
+
+	if (inquest->cause)
+		return;
+	comm->stream.frozen = true;
+	inquest->cause = cause;
+	inquest->ends_ns = comm->stream.now_ns + PATIENCE_NS;
+	inquest->calls = json_array();
+	for (int rank = 0; rank < comm->crew.ranks; rank++)
+		json_array_append_new(inquest->calls, json_null());
+	ws_crew_tell(&comm->crew, "summons",
+		     json_pack("{so}", "call", ws_json_u64(comm->stream.calls_finished)));
+}
+
+void ws_inquest_on_summons(struct wiresum_comm *comm, const json_t *event)
+{
+	const struct wiresum_request *request = STAILQ_FIRST(&comm->stream.requests);
+	uint64_t number = ws_number_in(event, "call");
+	json_t *call = number < comm->calls_started ? json_object() : json_null();
+
+	for (uint64_t i = comm->stream.calls_finished; request && i < number; i++)
+		request = STAILQ_NEXT(request, link);
+	if (request && number >= comm->stream.calls_finished)
+		json_object_update_new(
+			call,
+			json_pack("{ss ss so}", "op", ws_op_names[request->op], "type",
+				  ws_type_names[request->type], "count",
+				  ws_json_u64(request->bytes / ws_type_bytes(request->type))));
+	ws_crew_tell_one(&comm->crew, ws_number_in(event, "rank"), "witness",
+			 json_pack("{so}", "call", call));
+}
+
+void ws_inquest_on_witness(struct wiresum_comm *comm, const json_t *event)
+{
+	json_array_set(comm->inquest.calls, ws_number_in(event, "rank"),
+		       json_object_get(event, "call"));
+	ws_ranks_add(&comm->inquest.answered, ws_number_in(event, "rank"));
+}
+
+struct call_text {
+	char text[64];
+};
+
+static struct call_text call_text(const json_t *call)
+{
+	struct call_text result = { "a barrier" };
+
+	if (strcmp(ws_text_in(call, "op"), ws_op_names[WS_BARRIER]) != 0)
+		snprintf(result.text, sizeof(result.text), "%.9s of %lld %.9s",
+			 ws_text_in(call, "op"), ws_number_in(call, "count"),
+			 ws_text_in(call, "type"));
+	return result;
+}
+
+static int explain_mismatch(const json_t *calls)
+{
+	static const char *const fields[] = { "op", "type", "count" };
+	const json_t *first = NULL;
+	size_t first_rank = 0;
+	const json_t *call;
+	size_t rank;
+
+	json_array_foreach(calls, rank, call) {
+		if (!json_object_size(call))
+			continue;
+		first_rank = first ? first_rank : rank;
+		first = first ?: call;
+		for (size_t i = 0; i < WS_COUNT_OF(fields); i++) {
+			if (!json_equal(json_object_get(first, fields[i]),
+					json_object_get(call, fields[i])))
+				return ws_fail(
+					EBADMSG,
+					"the ranks disagree on the %s: rank %zu called %s, and rank %zu %s",
+					fields[i], first_rank, call_text(first).text, rank,
+					call_text(call).text);
+		}
+	}
+	return ws_fail(EBADMSG, "the ranks disagree on the count, the type or the op of a call");
+}
+
+static int explain_timeout(const struct wiresum_comm *comm, const struct wiresum_request *request)
+{
+	const struct ws_link *silent = ws_repair_find_silence(&comm->stream, 0);
+	double seconds = (double)(request->deadline_ns - request->started_ns) / WS_SECOND;
+	struct ws_ranks in_call = {};
+
+	if (!comm->inquest.answered.count) /* not even this rank's own answer has come back */
+		return ws_fail(ETIMEDOUT, "timed out after %g s waiting for rank 0", seconds);
+	for (int rank = 0; rank < comm->crew.ranks; rank++) {
+		if (json_is_object(json_array_get(comm->inquest.calls, rank)))
+			ws_ranks_add(&in_call, rank);
+	}
+	if (in_call.count < comm->crew.ranks)
+		return ws_fail(ETIMEDOUT, "timed out after %g s waiting for %s", seconds,
+			       ws_ranks_missing(&in_call, comm->crew.ranks).text);
+	if (silent)
+		ws_explain_silence(silent, &comm->stream.udp, &comm->roster);
+	else
+		ws_set_error("every rank has made the call, but its %zu bytes are not through",
+			     request->bytes);
+	return ws_fail(ETIMEDOUT, "timed out after %g s: %s", seconds, ws_error());
+}
+
+void ws_inquest_step(struct wiresum_comm *comm)
+{
+	const struct wiresum_request *first = STAILQ_FIRST(&comm->stream.requests);
+	const struct ws_inquest *inquest = &comm->inquest;
+
+	if (first && comm->stream.now_ns >= first->deadline_ns)
+		ws_inquest_open(comm, -ETIMEDOUT);
+	if (!first || !inquest->cause ||
+	    (inquest->answered.count < comm->crew.ranks && comm->stream.now_ns < inquest->ends_ns))
+		return;
+	ws_comm_fail(comm, inquest->cause == -EBADMSG ? explain_mismatch(inquest->calls) :
+							explain_timeout(comm, first));
+}

@@ -1,0 +1,100 @@
+/* Agents, as they come and go. */
+#include <stdio.h>
+
+#include "user/base/base.h"
+#include "user/base/error.h"
+#include "user/controller/controller.h"
+#include "user/proto/networks.h"
+
+#define ORPHAN_NS (10 * WS_SECOND) /* a running job comes back well within this */
+
+struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id)
+{
+	struct ws_box *box;
+
+	TAILQ_FOREACH(box, &controller->boxes, link) {
+		if (box->agent.id == id)
+			break;
+	}
+	return box;
+}
+
+/* Stages from before a restart go on running until their jobs have moved to new plans. */
+static void adopt_stages(struct ws_box *box, const json_t *stages)
+{
+	for (size_t i = 0; i < MIN(json_array_size(stages), WS_MAX_STAGES); i++) {
+		struct ws_lease *lease = ws_zeros(1, sizeof(*lease));
+
+		lease->expires_ns = ws_deadline(ORPHAN_NS);
+		if (ws_order_from_json(json_array_get(stages, i), box->pool, &lease->order))
+			free(lease);
+		else
+			LIST_INSERT_HEAD(&box->leases, lease, link);
+	}
+}
+
+static struct ws_box *add_box(struct ws_session *session, const json_t *request)
+{
+	struct ws_box *box = ws_zeros(1, sizeof(*box));
+
+	box->session = session;
+	do
+		box->agent.id = (int)(ws_random_u64() >> 33);
+	while (ws_box_with_id(session->controller, box->agent.id));
+	box->agent.xdp = ws_flag_in(request, "xdp");
+	box->agent.seen = session->remote_ip;
+	box->pool = (struct ws_pool_size){ ws_number_in(request, "slots"),
+					   ws_number_in(request, "rows") };
+	adopt_stages(box, json_object_get(request, "stages"));
+	TAILQ_INSERT_TAIL(&session->controller->boxes, box, link);
+	return box;
+}
+
+/* An agent enlists again whenever its addresses change. */
+int ws_box_enlist(struct ws_session *session, const json_t *request)
+{
+	const struct ws_fabric *fabric = session->controller->fabric;
+	const json_t *listed = json_object_get(request, "networks");
+	int count = (int)MIN(json_array_size(listed), WS_MAX_NETWORKS);
+	struct ws_network *networks = ws_zeros(count, sizeof(*networks));
+	struct ws_box *box = session->box = session->box ?: add_box(session, request);
+	int node = -1;
+
+	for (int i = 0; i < count; i++) {
+		networks[i] = ws_network_from_json(json_array_get(listed, i));
+		if (fabric)
+			node = MAX(node, ws_fabric_node_with(fabric, &networks[i].ip));
+	}
+	free((void *)box->agent.networks);
+	box->agent.networks = networks;
+	box->agent.network_count = count;
+	snprintf(box->name, sizeof(box->name), "%s",
+		 node < 0 ? ws_text_in(request, "name") : fabric->nodes[node].name);
+	ws_log("agent", box->name, "has enlisted%s",
+	       fabric && node < 0 ? ", but no node of the topology has any of its addresses" : "");
+	ws_jobs_nudge(session->controller, true);
+	return 0;
+}
+
+void ws_box_leave(struct ws_box *box)
+{
+	struct ws_controller *controller = box->session->controller;
+
+	for (struct ws_lease *next = LIST_FIRST(&box->leases); next;) {
+		struct ws_lease *lease = next;
+		struct ws_job *job = ws_job_with_id(controller, lease->order.job);
+
+		if (job && job->in_use.number == lease->order.plan)
+			job->in_use.number = 0;
+		if (job && job->on_trial.number == lease->order.plan)
+			job->on_trial.number = 0;
+		next = LIST_NEXT(lease, link);
+		free(lease);
+	}
+	ws_log("agent", box->name, "has gone");
+	TAILQ_REMOVE(&controller->boxes, box, link);
+	free((void *)box->agent.networks);
+	json_decref(box->report);
+	free(box);
+	ws_jobs_nudge(controller, true);
+}

@@ -1,0 +1,143 @@
+/* Which job has which slots of which box. */
+#include <limits.h>
+#include <string.h>
+
+#include "user/base/base.h"
+#include "user/base/error.h"
+#include "user/controller/controller.h"
+#include "user/plan/pool.h"
+
+static int reserve(struct ws_box *box, struct ws_order *order)
+{
+	const struct ws_stage *others[WS_MAX_STAGES];
+	struct ws_lease *lease;
+	size_t count = 0;
+
+	LIST_FOREACH(lease, &box->leases, link)
+		others[count++] = &lease->order.stage;
+
+	int status = ws_plan_lease(box->pool, others, count, &order->stage);
+
+	if (status)
+		return ws_fail(-status, "%s %s", box->name, ws_error());
+	lease = ws_zeros(1, sizeof(*lease));
+	lease->order = *order;
+	LIST_INSERT_HEAD(&box->leases, lease, link);
+	return 0;
+}
+
+/* `keep` returns whether a lease stays. The agents hear of it only if `tell`. */
+static bool filter(struct ws_controller *controller,
+		   bool (*keep)(const struct ws_lease *lease, const void *context),
+		   const void *context, bool tell)
+{
+	struct ws_box *box;
+	bool any = false;
+
+	TAILQ_FOREACH(box, &controller->boxes, link) {
+		for (struct ws_lease *next = LIST_FIRST(&box->leases); next;) {
+			struct ws_lease *lease = next;
+
+			next = LIST_NEXT(lease, link);
+			if (keep(lease, context))
+				continue;
+			if (tell)
+				box->session->send(box->session,
+						   json_pack("{si}", "remove",
+							     lease->order.stage.index));
+			LIST_REMOVE(lease, link);
+			free(lease);
+			any = true;
+		}
+	}
+	return any;
+}
+
+static bool is_of_another_plan(const struct ws_lease *lease, const void *order)
+{
+	return lease->order.key.key != ((const struct ws_order *)order)->key.key;
+}
+
+static int smallest_mtu(const struct ws_demand *demand, const struct ws_plan *plan)
+{
+	int mtu = plan->mtu ?: INT_MAX;
+
+	for (int member = 0; member < demand->member_count; member++)
+		mtu = MIN(mtu, demand->members[member].mtu);
+	return mtu;
+}
+
+int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand *demand,
+		      struct ws_plan *plan, int *full_agent)
+{
+	struct ws_controller *controller = job->session->controller;
+	struct ws_order order = { .job = job->id,
+				  .plan = number,
+				  .mtu = smallest_mtu(demand, plan) };
+
+	for (struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count; tree++) {
+		for (int i = 0; i < tree->site_count && tree->sites[i].kind != WS_IN_RANK; i++) {
+			struct ws_standing standing = ws_site_standing(tree, demand, i);
+
+			order.key = (struct ws_stage_key){ plan->key, tree - plan->trees,
+							   standing.level };
+			order.stage = (struct ws_stage){ .children = standing.children,
+							 .divisor = standing.level == 1 ?
+									    demand->ranks :
+									    1,
+							 .slots = tree->slots,
+							 .has_parent = i > 0,
+							 .place = standing.place };
+			memcpy(order.stage.job, job->name, sizeof(order.stage.job) - 1);
+			order.parent.ip = tree->sites[i].up.ip;
+			*full_agent = tree->sites[i].owner;
+
+			int status = reserve(ws_box_with_id(controller, *full_agent), &order);
+
+			if (status) {
+				filter(controller, is_of_another_plan, &order, false);
+				return status;
+			}
+			tree->slots = order.stage.slots;
+		}
+	}
+	return 0;
+}
+
+void ws_leases_install(const struct ws_job *job, int64_t number)
+{
+	const struct ws_lease *lease;
+	struct ws_box *box;
+
+	TAILQ_FOREACH(box, &job->session->controller->boxes, link) {
+		LIST_FOREACH(lease, &box->leases, link) {
+			if (lease->order.job == job->id && lease->order.plan == number)
+				box->session->send(box->session,
+						   json_pack("{so}", "install",
+							     ws_order_to_json(&lease->order)));
+		}
+	}
+}
+
+static bool is_kept(const struct ws_lease *lease, const void *context)
+{
+	const struct ws_order *kept = context;
+
+	return lease->order.job != kept->job || lease->order.plan == kept->plan;
+}
+
+bool ws_leases_release(struct ws_controller *controller, uint64_t job, int64_t kept)
+{
+	return filter(controller, is_kept, &(struct ws_order){ .job = job, .plan = kept }, true);
+}
+
+static bool is_wanted(const struct ws_lease *lease, const void *controller)
+{
+	return ws_now_ns() < lease->expires_ns || ws_job_with_id(controller, lease->order.job);
+}
+
+void ws_leases_expire(struct ws_controller *controller)
+{
+	if (filter(controller, is_wanted, controller, true))
+		ws_jobs_nudge(controller, false);
+}

@@ -1,0 +1,87 @@
+/* Admits requests, and hands each to its handler. */
+#include <stdio.h>
+#include <string.h>
+
+#include "user/base/base.h"
+#include "user/base/error.h"
+#include "user/controller/controller.h"
+
+void ws_controller_init(struct ws_controller *controller)
+{
+	TAILQ_INIT(&controller->boxes);
+	TAILQ_INIT(&controller->jobs);
+	LIST_INIT(&controller->viewers);
+}
+
+/* Takes the same time wherever the first difference lies. */
+static int check_token(const struct ws_controller *controller, const char *offered)
+{
+	char padded[WS_TOKEN_BYTES] = "";
+	unsigned difference = 0;
+
+	snprintf(padded, sizeof(padded), "%s", offered);
+	for (size_t i = 0; i < sizeof(padded); i++)
+		difference |= padded[i] ^ controller->token[i];
+	return difference ? ws_fail(EACCES, "wrong token") : 0;
+}
+
+static int dispatch(struct ws_session *session, const json_t *request)
+{
+	static const struct {
+		const char *verb;
+		bool needs_token;
+		int (*handle)(struct ws_session *session, const json_t *request);
+	} handlers[] = {
+		{ "show", false, ws_report_request },
+		{ "enlist", true, ws_box_enlist },
+		{ "counters", false, ws_report_take_counters },
+		{ "plan", true, ws_job_plan },
+		{ "keep", false, ws_job_keep },
+	};
+	const char *verb = ws_text_in(request, "request");
+
+	if (!json_is_object(request))
+		return ws_fail(EPROTO, "a request is a JSON object on one line");
+	if (ws_number_in(request, "version") != WS_VERSION)
+		return ws_fail(EPROTO,
+			       "it speaks protocol version %d, and this client version %lld",
+			       WS_VERSION, ws_number_in(request, "version"));
+	for (size_t i = 0; i < WS_COUNT_OF(handlers); i++) {
+		if (strcmp(verb, handlers[i].verb) != 0)
+			continue;
+		if (handlers[i].needs_token &&
+		    check_token(session->controller, ws_text_in(request, "token")))
+			return -EACCES;
+		return handlers[i].handle(session, request);
+	}
+	return ws_fail(EPROTO, "there is no request '%.40s'", verb);
+}
+
+void ws_session_handle(struct ws_session *session, const json_t *request)
+{
+	int status = dispatch(session, request);
+
+	if (!status)
+		return;
+
+	json_t *refusal = ws_failure_message(status);
+
+	json_object_set(refusal, "number", json_object_get(request, "number"));
+	session->send(session, refusal);
+}
+
+void ws_session_end(struct ws_session *session)
+{
+	if (session->census)
+		LIST_REMOVE(session, viewer_link);
+	if (session->job)
+		ws_job_leave(session->job);
+	if (session->box)
+		ws_box_leave(session->box);
+}
+
+void ws_controller_tick(struct ws_controller *controller)
+{
+	ws_leases_expire(controller);
+	ws_report_answer_viewers(controller);
+}

@@ -1,0 +1,34 @@
+/* Puts a job's members and the agents on a fabric: the operator's, or one that is inferred. */
+#pragma once
+
+#include "user/plan/fabric.h"
+#include "user/plan/plan.h"
+
+/* What an agent has said of its box. */
+struct ws_agent {
+	int id;
+	bool xdp;
+	struct ws_ip seen; /* an address at which it is known to be reachable */
+	const struct ws_network *networks;
+	int network_count;
+	int node; /* set here: -1 if it is nowhere on the fabric */
+};
+
+struct ws_scene {
+	const struct ws_demand *demand;
+	struct ws_agent *agents;
+	int agent_count;
+	const struct ws_fabric *fabric;
+	struct ws_fabric inferred;
+	int member_nodes[WS_MAX_RANKS];
+};
+
+/* Takes a scene with its demand and agents, and a fabric or NULL. Close it either way. */
+int ws_scene_arrange(struct ws_scene *scene, const struct ws_fabric *fabric);
+void ws_scene_close(struct ws_scene *scene);
+
+/* The address at which a member, or another agent, dials an agent. */
+struct ws_ip ws_scene_dial_from_member(const struct ws_scene *scene, int member,
+				       const struct ws_agent *to);
+struct ws_ip ws_scene_dial_from_agent(const struct ws_scene *scene, const struct ws_agent *from,
+				      const struct ws_agent *to);

@@ -1,0 +1,66 @@
+#include "user/proto/orders.h"
+
+#include <stdio.h>
+
+#include "user/base/base.h"
+#include "user/base/error.h"
+
+json_t *ws_order_to_json(const struct ws_order *order)
+{
+	const struct ws_stage *stage = &order->stage;
+
+	return json_pack("{so so so si si so si si si si si si si so* si}", "job",
+			 ws_json_u64(order->job), "plan", ws_json_u64(order->plan), "key",
+			 ws_json_u64(order->key.key), "tree", order->key.tree, "level",
+			 order->key.level, "name", ws_json_text(stage->job), "index", stage->index,
+			 "children", stage->children, "divisor", stage->divisor, "slots",
+			 stage->slots, "first_slot", stage->first_slot, "first_row",
+			 stage->first_row, "place", stage->place, "parent",
+			 stage->has_parent ? ws_json_ip(&order->parent.ip) : NULL, "mtu",
+			 order->mtu);
+}
+
+int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct ws_order *order)
+{
+	struct ws_stage *stage = &order->stage;
+
+	*order = (struct ws_order){
+		.job = ws_number_in(message, "job"),
+		.plan = ws_number_in(message, "plan"),
+		.key = { ws_number_in(message, "key"), ws_number_in(message, "tree"),
+			 ws_number_in(message, "level") },
+		.stage = { .index = ws_number_in(message, "index"),
+			   .children = ws_number_in(message, "children"),
+			   .divisor = ws_number_in(message, "divisor"),
+			   .slots = ws_number_in(message, "slots"),
+			   .first_slot = ws_number_in(message, "first_slot"),
+			   .first_row = ws_number_in(message, "first_row"),
+			   .has_parent = json_object_get(message, "parent") != NULL,
+			   .place = ws_number_in(message, "place") },
+		.parent = { .ip = ws_ip_in(message, "parent"), .port = WS_AGGREGATOR_PORT },
+		.mtu = (int)ws_number_in(message, "mtu"),
+	};
+	snprintf(stage->job, sizeof(stage->job), "%s", ws_text_in(message, "name"));
+	if (stage->index >= WS_MAX_STAGES || stage->children - 1 >= WS_MAX_CHILDREN ||
+	    !stage->slots || !powerof2(stage->slots) ||
+	    (uint64_t)stage->first_slot + stage->slots > pool.slots ||
+	    (uint64_t)stage->first_row + ws_stage_rows(stage) > pool.rows)
+		return ws_fail(EINVAL, "a stage does not fit its pool");
+	return 0;
+}
+
+json_t *ws_network_to_json(const struct ws_network *network)
+{
+	return json_pack("{so si si so si}", "address", ws_json_ip(&network->ip), "prefix",
+			 network->prefix, "mtu", network->mtu, "rate_bps",
+			 ws_json_u64(network->rate_bps), "vlan", network->vlan);
+}
+
+struct ws_network ws_network_from_json(const json_t *message)
+{
+	return (struct ws_network){ ws_ip_in(message, "address"),
+				    (int)MIN((uint64_t)ws_number_in(message, "prefix"), 128),
+				    (int)ws_number_in(message, "mtu"),
+				    ws_number_in(message, "rate_bps"),
+				    ws_number_in(message, "vlan") };
+}

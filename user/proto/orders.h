@@ -1,0 +1,22 @@
+/* What agents and the controller say to each other of stages and networks. */
+#pragma once
+
+#include "user/plan/pool.h"
+#include "user/proto/message.h"
+
+/* A stage that a job has been given on one box. */
+struct ws_order {
+	uint64_t job;
+	int64_t plan; /* its number within the job */
+	struct ws_stage_key key;
+	struct ws_stage stage;
+	struct ws_endpoint parent;
+	int mtu; /* that the way there must carry */
+};
+
+json_t *ws_order_to_json(const struct ws_order *order);
+/* Fails unless the stage fits the pool. */
+int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct ws_order *order);
+
+json_t *ws_network_to_json(const struct ws_network *network);
+struct ws_network ws_network_from_json(const json_t *message);
