@@ -11,6 +11,14 @@ static int allreduce(void *comm, const void *input, void *output, size_t count, 
 				 (enum wiresum_op)op);
 }
 
+static int roundings(void *comm)
+{
+	struct wiresum_statistics seen;
+
+	wiresum_statistics(comm, &seen, sizeof(seen));
+	return (int)seen.levels;
+}
+
 int ws_bench(int argc, char **argv)
 {
 	const struct wiresum_options options = { .size = sizeof(options), .name = "wiresum bench" };
@@ -22,7 +30,7 @@ int ws_bench(int argc, char **argv)
 		return status;
 	status = ws_sweep_run(&sweep, &(struct ws_sweep_subject){ .rank = wiresum_rank(comm),
 								  .ranks = wiresum_ranks(comm),
-								  .exact = true,
+								  .roundings = roundings,
 								  .context = comm,
 								  .allreduce = allreduce });
 	wiresum_leave(comm);

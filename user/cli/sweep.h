@@ -23,11 +23,12 @@ struct ws_sweep {
 struct ws_sweep_subject {
 	int rank;
 	int ranks;
-	bool exact; /* otherwise a float sum need only be within the usual bound */
 	void *context;
 	/* On failure, sets the message. */
 	int (*allreduce)(void *context, const void *input, void *output, size_t count,
 			 enum ws_type type, enum ws_op op);
+	/* How often a sum may have been rounded so far. NULL is once for each rank. */
+	int (*roundings)(void *context);
 };
 
 /* sweep_options.c */
@@ -38,5 +39,4 @@ int ws_sweep_run(const struct ws_sweep *sweep, const struct ws_sweep_subject *su
 
 /* sweep_values.c: random inputs whose exact sum any rank can work out */
 void ws_sweep_fill(enum ws_type type, int rank, void *values, size_t count);
-size_t ws_sweep_count_wrong(enum ws_type type, const struct ws_sweep_subject *subject,
-			    const void *sums, size_t count);
+size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings, const void *sums, size_t count);

@@ -52,13 +52,13 @@ void ws_sweep_fill(enum ws_type type, int rank, void *values, size_t count)
 	}
 }
 
-static bool float_is_right(struct ws_format format, const struct ws_sweep_subject *subject,
+static bool float_is_right(struct ws_format format, int ranks, int roundings,
 			   size_t i, uint64_t bits)
 {
 	int64_t sum = 0;
 	int64_t magnitudes = 0;
 
-	for (int rank = 0; rank < subject->ranks; rank++) {
+	for (int rank = 0; rank < ranks; rank++) {
 		int64_t fixed;
 
 		make_float(format, noise(rank, i), &fixed);
@@ -76,13 +76,13 @@ static bool float_is_right(struct ws_format format, const struct ws_sweep_subjec
 		       (bits & ws_sign_bit(format) ? -last_place : last_place);
 	double error = fabs(value - (double)sum);
 
-	if (!subject->exact)
-		return error <= ldexp((double)magnitudes * subject->ranks, -precision - 1);
+	if (roundings > 1)
+		return error <= ldexp((double)magnitudes * roundings, -precision - 1);
 	return error < last_place / 2 || (error == last_place / 2 && bits % 2 == 0) ||
 	       (!sum && !bits);
 }
 
-size_t ws_sweep_count_wrong(enum ws_type type, const struct ws_sweep_subject *subject,
+size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings,
 			    const void *sums, size_t count)
 {
 	size_t bytes = ws_type_bytes(type);
@@ -93,10 +93,10 @@ size_t ws_sweep_count_wrong(enum ws_type type, const struct ws_sweep_subject *su
 
 		memcpy(&bits, (const char *)sums + i * bytes, bytes);
 		if (ws_is_float(type)) {
-			wrong += !float_is_right(ws_format_of(type), subject, i, bits);
+			wrong += !float_is_right(ws_format_of(type), ranks, roundings, i, bits);
 			continue;
 		}
-		for (int rank = 0; rank < subject->ranks; rank++)
+		for (int rank = 0; rank < ranks; rank++)
 			bits -= noise(rank, i);
 		wrong += bits << (64 - 8 * bytes) != 0;
 	}

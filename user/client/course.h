@@ -25,6 +25,7 @@ struct ws_course {
 	int64_t number;
 	enum wiresum_path path;
 	uint32_t trees;
+	uint32_t levels; /* of the deepest */
 	struct ws_leg legs[WS_MAX_TREES];
 	struct ws_station *station; /* or NULL */
 	int approach_count;

@@ -29,6 +29,7 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 			    MIN(WS_WINDOW, stream->udp.buffer_packets / (course->station ? 2 : 1)));
 	stream->statistics.path = course->path;
 	stream->statistics.plans++;
+	stream->statistics.levels = MAX(stream->statistics.levels, course->levels);
 }
 
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)

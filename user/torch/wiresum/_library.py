@@ -22,6 +22,7 @@ _STATISTICS = (
     "queries",
     "damaged",
     "plans",
+    "levels",
 )
 
 _Allgather = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t)
