@@ -29,6 +29,13 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 	/* Such losses are not chance: the buffer is too small to show a delay. */
 	if (congestion->lost_in_round > MAX(congestion->window / 3, LEAST_WINDOW))
 		congestion->enough = 0;
+	if (congestion->round_is_full) {
+		double seen = congestion->results_in_round / (double)MAX(now_ns - congestion->round_ns, 1);
+
+		congestion->chunks_per_ns += (seen - congestion->chunks_per_ns) / (congestion->chunks_per_ns > 0 ? 8 : 1);
+	}
+	congestion->round_is_full = true;
+	congestion->results_in_round = 0;
 	congestion->round_ns = now_ns;
 	congestion->least_in_round_ns = WS_NEVER;
 	congestion->lost_in_round = 0;
@@ -38,6 +45,8 @@ void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, 
 			     int64_t path_ns)
 {
 	congestion->least_in_round_ns = MIN(congestion->least_in_round_ns, now_ns - sent_ns);
+	congestion->results_in_round++;
+	congestion->round_is_full &= congestion->is_limit;
 	if (sent_ns > congestion->round_ns)
 		end_round(congestion, now_ns, path_ns);
 	if (!congestion->is_limit || sent_ns < congestion->cut_ns)

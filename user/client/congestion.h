@@ -16,6 +16,9 @@ struct ws_congestion {
 	int64_t round_ns; /* a round ends with the result of a chunk that was sent after this */
 	int64_t least_in_round_ns;
 	uint32_t lost_in_round;
+	uint32_t results_in_round;
+	bool round_is_full; /* the window has been the limit all through it */
+	double chunks_per_ns; /* smoothed over such rounds; 0 before the first */
 	int64_t cut_ns; /* losses of what was sent before this have been paid for */
 };
 

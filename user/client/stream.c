@@ -171,6 +171,8 @@ void ws_stream_send(struct ws_stream *stream)
 {
 	if (stream->frozen)
 		return;
+	if (stream->congestion.chunks_per_ns > 0)
+		ws_udp_expect_rate(&stream->udp, stream->congestion.chunks_per_ns);
 	ws_repair_send(stream);
 	while (!stream->draining && stream->flying < (uint32_t)stream->congestion.window &&
 	       stream->next < stream->head + WS_WINDOW &&

@@ -12,6 +12,9 @@
 #define CHARGE_PER_PACKET 4096 /* the most that drivers commonly charge a socket for a frame */
 #define SEND_PACKETS 128
 #define MOST_SEGMENTS 44 /* full packets in one UDP_SEGMENT datagram */
+#define FEWEST_SEGMENTS 4
+#define FIRST_SEGMENTS 8
+#define BUNDLE_NS (WS_MS / 2.0)
 #define RECEIVE_MESSAGES 32
 #define RECEIVE_BYTES 65536 /* UDP_GRO may deliver this much; pages never used cost nothing */
 #define RECEIVE_ROUNDS 8
@@ -23,6 +26,7 @@ union segment_control {
 
 struct ws_udp_batches {
 	bool can_segment;
+	size_t bundle; /* packets in one datagram, at most */
 	int packets;
 	int messages;
 	struct mmsghdr sends[SEND_PACKETS];
@@ -69,6 +73,7 @@ int ws_udp_open(struct ws_udp *udp, uint16_t port)
 	setsockopt(udp->fd, IPPROTO_UDP, UDP_GRO, &(int){ 1 }, sizeof(int));
 	batches->can_segment = !setsockopt(udp->fd, IPPROTO_UDP, UDP_SEGMENT, &(int){ 0 },
 					   sizeof(int));
+	batches->bundle = FIRST_SEGMENTS;
 	for (int i = 0; i < RECEIVE_MESSAGES; i++) {
 		batches->spaces[i] = (struct iovec){ batches->received[i], RECEIVE_BYTES };
 		batches->receives[i].msg_hdr =
@@ -90,6 +95,12 @@ void ws_udp_close(struct ws_udp *udp)
 	*udp = (struct ws_udp){ .fd = -1 };
 }
 
+/* A shaper cuts up a datagram that is longer than its burst, and then pays for every packet. */
+void ws_udp_expect_rate(struct ws_udp *udp, double packets_per_ns)
+{
+	udp->batches->bundle = (size_t)MIN(MAX(packets_per_ns * BUNDLE_NS + 0.5, FEWEST_SEGMENTS), MOST_SEGMENTS);
+}
+
 /* The kernel cuts a datagram into equal segments, of which only the last may be shorter. */
 static bool extend_last_message(struct ws_udp_batches *batches, const struct ws_endpoint *to,
 				size_t payload_bytes)
@@ -102,7 +113,7 @@ static bool extend_last_message(struct ws_udp_batches *batches, const struct ws_
 
 	if (!ws_same_endpoint(&batches->last_destination, to) || payload_bytes > full ||
 	    message->msg_iov[message->msg_iovlen - 1].iov_len != full ||
-	    message->msg_iovlen / 2 == MOST_SEGMENTS)
+	    message->msg_iovlen / 2 >= (ws_ip_is_loopback(&to->ip) ? MOST_SEGMENTS : batches->bundle))
 		return false;
 	message->msg_iovlen += 2;
 	message->msg_control = &batches->send_controls[batches->messages - 1];

@@ -19,6 +19,8 @@ struct ws_udp {
 int ws_udp_open(struct ws_udp *udp, uint16_t port);
 void ws_udp_close(struct ws_udp *udp);
 
+/* Sizes the bundles in which packets leave, as TCP does: to a moment's worth of this rate. */
+void ws_udp_expect_rate(struct ws_udp *udp, double packets_per_ns);
 /* Queues a sealed packet. The payload must stay as it is until the next flush. */
 void ws_udp_queue(struct ws_udp *udp, const struct ws_endpoint *to, const struct ws_header *header,
 		  const void *payload, uint32_t words);
