@@ -28,7 +28,9 @@ def bpftool(*arguments):
 
 def programs_on(cluster, node):
     links = json.loads(cluster.exec(node, "ip", "-j", "link").stdout)
-    return [link["xdp"]["prog"]["id"] for link in links if "xdp" in link]
+    return [
+        link["xdp"]["prog"]["id"] for link in links if "xdp" in link and "to-" in link["ifname"]
+    ]
 
 
 def test_bpftool_prints_the_maps_by_field(up):
@@ -40,8 +42,8 @@ def test_bpftool_prints_the_maps_by_field(up):
     def dump(name):
         return [entry["formatted"] for entry in bpftool("map", "dump", "id", ids[name])]
 
-    (tree,) = dump("trees")
-    assert (tree["value"]["job"], tree["value"]["children"]) == ("legible", 2)
+    (stage,) = dump("stages")
+    assert (stage["value"]["job"], stage["value"]["children"]) == ("legible", 2)
     assert sum(cpu["value"]["served"]["reduced"] for cpu in dump("counters")[0]["values"]) == 2
     assert {"arrived", "finished_chunk"} <= dump("slots")[0]["value"].keys()
 
@@ -76,7 +78,9 @@ def test_bad_requests_are_refused_and_harm_no_job(up):
     for request, reason in [
         ("GET / HTTP/1.0", "JSON object"),
         ('{"request": "show", "version": 99}', "this client version 99"),
-        ('{"request": "join", "version": 1, "ranks": 2}', "wrong token"),
+        ('{"request": "plan", "version": 1}', "wrong token"),
+        ('{"request": "enlist", "version": 1}', "wrong token"),
+        ('{"request": "counters", "version": 1}', "only an agent"),
         ('{"request": "dance", "version": 1}', "no request 'dance'"),
     ]:
         reply = json.loads(cluster.exec("r0", sys.executable, "-c", TALK, request).stdout)
@@ -88,11 +92,16 @@ def test_bad_requests_are_refused_and_harm_no_job(up):
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_it_leaves_no_program_behind(up, how):
     cluster = up("router --hosts 3 --no-agents")
-    agent, _ = cluster.start_agent("r0", "to-h0", "to-h2")
+    agent = cluster.start_agent("r0", "to-h0", "to-h2")
     assert len(programs_on(cluster, "r0")) == 2
     agent.send_signal(how)
     agent.wait()
     assert programs_on(cluster, "r0") == []
+    if how == signal.SIGKILL:  # the next agent removes the veth
+        agent = cluster.start_agent("r0")
+        agent.terminate()
+        agent.wait()
+    assert "wiresum" not in cluster.exec("r0", "ip", "-br", "link").stdout
 
 
 @pytest.mark.parametrize(
@@ -100,7 +109,8 @@ def test_it_leaves_no_program_behind(up, how):
     [
         ("r0", [], "is another agent running?"),
         ("h0", ["eth7"], "there is no interface 'eth7'"),
-        ("h0", ["lo"], "lo has no native XDP"),
+        ("h0", ["--controller", "10.77.0.1", "--token-file", "/etc/debian_version"], "wrong token"),
+        ("h0", ["--topology", "missing.yaml"], "cannot read missing.yaml"),
         ("h0", ["--pool", "lots"], "--pool is 'lots'"),
     ],
 )

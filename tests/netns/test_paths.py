@@ -37,10 +37,10 @@ def test_no_agent(up):
 
 def test_an_agent_that_has_stopped(up):
     cluster = up("router --hosts 3 --no-agents")
-    agent, env = cluster.start_agent("r0")
+    agent = cluster.start_agent("r0")
     agent.terminate()
     assert agent.wait() == 0
-    assert_on_hosts(cluster.job(3, env=env), "no controller")
+    assert_on_hosts(cluster.job(3), "no controller")
 
 
 def test_a_wrong_token(up):
@@ -53,8 +53,8 @@ def test_a_wrong_token(up):
 
 def test_out_of_slots(up):
     cluster = up("router --hosts 6 --no-agents")
-    _, env = cluster.start_agent("r0", "--pool", "256KiB")
-    first, second = cluster.job(6, env=env), cluster.job(6, env=env)
+    cluster.start_agent("r0", "--pool", "256KiB")
+    first, second = cluster.job(6), cluster.job(6)
     first.tell("reduce", count=100_000)
     assert_on_hosts(second, "out of slots")
     first.right()
@@ -83,3 +83,26 @@ def test_an_agent_killed_in_a_call_changes_no_bit(up):
     assert job.right() == undisturbed
     assert min(job.statistics("xdp_chunks")) > 0
     assert_on_hosts(job, "the aggregator does not answer")
+
+
+def test_one_machine_needs_no_agent_and_hears_no_notice(up):
+    job = up("router --hosts 1 --no-agents").job(["h0"] * 3)
+    job.reduce(50_000)
+    job.end()
+    assert [rank.log() for rank in job] == [""] * 3
+
+
+def test_a_host_that_is_not_in_the_topology(up, tmp_path):
+    cluster = up("router --hosts 2 --no-agents")
+    file = tmp_path / "old.yaml"
+    file.write_text((cluster.folder / "topology.yaml").read_text().replace("10.77.1.2", "10.9.9.9"))
+    cluster.start_agent("r0", "--topology", file)
+    assert_on_hosts(cluster.job(2), "no node of the topology has the address 10.77.1.2")
+
+
+def test_require_xdp_fails_when_the_aggregator_stays_away(up):
+    cluster = up("router --hosts 2")
+    job = cluster.job(2, env={"WIRESUM_REQUIRE": "xdp"})
+    os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
+    for answer in job.ask("reduce", count=1000):
+        assert "WIRESUM_REQUIRE is xdp, but no controller" in answer["error"]

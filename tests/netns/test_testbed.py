@@ -54,6 +54,8 @@ def test_no_result_beats_the_wire(router):
         ("router --rate fast", "--rate is 'fast'"),
         ("router --loss 101%", "--loss is '101%'"),
         ("router --hosts 0", "--hosts is '0'"),
+        ("lan --spines 2", "are for leaf-spine"),
+        ("leaf-spine --leaves 64 --spines 16", "at most"),
     ],
 )
 def test_bad_arguments_build_nothing(up, arguments, reason):
@@ -61,6 +63,37 @@ def test_bad_arguments_build_nothing(up, arguments, reason):
     done = cluster.command("up", *arguments.split(), check=False)
     assert done.returncode == 1 and reason in done.stderr
     assert namespaces_of(cluster.name) == []
+
+
+def seconds_for(cluster, size):
+    bench = ["wiresum", "bench", "--sizes", size, "--rounds", 1, "--iterations", 2, "--json"]
+    return json.loads(cluster.command("run", "--", *bench).stdout)["seconds"]
+
+
+def test_no_result_beats_the_delay(up):
+    assert seconds_for(up("router --hosts 2 --delay 10ms --duplicate 50%"), 64) >= 0.02
+
+
+def test_link_slows_cuts_and_captures_a_wire(up, tmp_path):
+    cluster = up("router --hosts 2 --rate none")
+    cluster.command("link", "r0", "h1", "rate", "10mbit")
+    file = tmp_path / "wire.pcap"
+    argv = cluster.argv("link", "h1", "r0", "capture", file)
+    with subprocess.Popen(argv, env=cluster.env, stderr=subprocess.PIPE) as capture:
+        assert b"listening" in capture.stderr.readline()
+        assert seconds_for(cluster, "125K") >= 0.1
+        capture.terminate()
+    frames = subprocess.check_output(["tcpdump", "-nr", file, "udp"], text=True)
+    assert "> 10.77.0.1.7471" not in frames
+    assert "> 10.77.1.1.7471" in frames and "10.77.1.1.7471 >" in frames
+    cluster.command("link", "h1", "r0", "down")
+    assert "NO-CARRIER" in cluster.exec("h1", "ip", "link", "show", "eth0").stdout
+    cluster.command("link", "h1", "r0", "up")
+    cluster.command("link", "h1", "r0", "rate", "none")
+    assert seconds_for(cluster, 64) > 0
+    assert (
+        "no link joins h0 and h1" in cluster.command("link", "h0", "h1", "up", check=False).stderr
+    )
 
 
 def test_up_twice_keeps_the_first_and_down_removes_it_all(up):

@@ -44,6 +44,7 @@ class Cluster:
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("WIRESUM_")}
         self.env["WIRESUM_TESTBED"] = self.name
         self.processes = []
+        self.settings = {}  # that lead to a controller that the test has started
 
     def argv(self, *arguments):
         return [str(part) for part in (self.build / "wiresum", "testbed", *arguments)]
@@ -62,7 +63,7 @@ class Cluster:
         return done
 
     def up(self, arguments):
-        self.command("up", *arguments.split())
+        self.command("up", *str(arguments).split())
         return self
 
     def exec(self, node, *command, **options):
@@ -79,17 +80,36 @@ class Cluster:
         return next(node for node in nodes if node["name"] == name)
 
     def show(self):
-        return json.loads(self.exec("h0", "wiresum", "show", "--json").stdout)
+        return json.loads(self.exec("h0", "wiresum", "show", "--json", env=self.settings).stdout)
 
-    def start_agent(self, node, *arguments):
-        """For a testbed without agents. Returns it, and the settings that lead ranks to it."""
-        env = {
-            "WIRESUM_CONTROLLER": self.node(node)["address"],
-            "WIRESUM_TOKEN_FILE": str(self.folder / "token"),
+    def served(self, name):
+        return next(box["served"] for box in self.show()["aggregators"] if box["name"] == name)
+
+    def sent_bytes(self, host):
+        (link,) = json.loads(self.exec(host, "ip", "-j", "-s", "link", "show", "eth0").stdout)
+        return link["stats64"]["tx"]["bytes"]
+
+    def start_agent(self, node, *arguments, under=()):
+        """For a testbed without agents. The first node to get one has the controller."""
+        address = self.node(node)["address"]
+        token = str(self.folder / "token")
+        self.settings = self.settings or {
+            "WIRESUM_CONTROLLER": address,
+            "WIRESUM_TOKEN_FILE": token,
         }
-        agent = self.spawn(node, "wiresum", "agent", *arguments, env=env)
-        eventually(lambda: self.exec(node, "wiresum", "show", check=False).returncode == 0)
-        return agent, env
+        if self.settings["WIRESUM_CONTROLLER"] != address:
+            arguments = ("--controller", self.settings["WIRESUM_CONTROLLER"], *arguments)
+        before = self._count_agents()
+        log = (self.folder / f"{node}.log").open("a")
+        command = [*under, "wiresum", "agent", *arguments]
+        with log:
+            agent = self.spawn(node, *command, env=self.settings, stderr=log)
+        eventually(lambda: self._count_agents() > before)
+        return agent
+
+    def _count_agents(self):
+        done = self.exec("h0", "wiresum", "show", "--json", env=self.settings, check=False)
+        return 0 if done.returncode else len(json.loads(done.stdout)["aggregators"])
 
     def drop_udp(self, node, match="meta l4proto udp"):
         chain = "chain input { type filter hook input priority 0; " + match + " drop; }"
@@ -101,7 +121,7 @@ class Cluster:
     def down(self):
         for process in self.processes:
             process.kill()
-            process.communicate() if process.stdin is None else process.wait()
+            process.wait()
         logs = [path.open() for path in self.folder.glob("*.log")]
         self.command("down")
         for log in logs:
@@ -115,7 +135,8 @@ class Rank:
         self._answers = queue.SimpleQueue()
         puppet = cluster.build / "tests/netns/ranks/puppet"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
-        self.process = cluster.spawn(host, puppet, env=env, **pipes)
+        host, *under = host.split()
+        self.process = cluster.spawn(host, *under, puppet, env=env, **pipes)
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
@@ -152,7 +173,10 @@ class Rank:
 
 
 class Job(list):
-    """`hosts` is how many, or a host for each rank. `claims` is what each gives as its rank."""
+    """
+    `hosts` is how many, or a host for each rank, perhaps followed by a command to run it under.
+    `claims` is what each gives as its rank.
+    """
 
     def __init__(self, cluster, hosts, env=None, claims=None, size=None):
         hosts = [f"h{i}" for i in range(hosts)] if isinstance(hosts, int) else hosts
@@ -160,6 +184,7 @@ class Job(list):
             "WORLD_SIZE": str(size or len(hosts)),
             "MASTER_ADDR": cluster.node(hosts[0])["address"],
             "MASTER_PORT": str(next(_ports)),
+            **cluster.settings,
             **(env or {}),
         }
         ranks = zip(hosts, claims or itertools.count(), strict=False)
@@ -197,6 +222,9 @@ class Job(list):
     def path(self):
         (path,) = set(self.statistics("path"))
         return path
+
+    def reduce_until(self, condition):
+        eventually(lambda: self.reduce(50_000, in_place=True, tame=True) and condition(), 40)
 
     def end(self):
         for rank in self:

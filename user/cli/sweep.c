@@ -84,7 +84,8 @@ static int measure(const struct ws_sweep *sweep, struct trial *trial)
 
 	int64_t median_ns = elapsed_ns[sweep->rounds / 2];
 	int roundings = subject->roundings ? subject->roundings(subject->context) : subject->ranks;
-	size_t wrong = ws_sweep_count_wrong(trial->type, subject->ranks, roundings, trial->output, trial->count);
+	size_t wrong = ws_sweep_count_wrong(trial->type, subject->ranks, roundings, trial->output,
+					    trial->count);
 
 	trial->seconds = (double)median_ns / WS_SECOND / (double)trial->iterations;
 	return largest_of_all(subject, (int64_t)wrong, &trial->wrong);

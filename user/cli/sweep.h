@@ -39,4 +39,5 @@ int ws_sweep_run(const struct ws_sweep *sweep, const struct ws_sweep_subject *su
 
 /* sweep_values.c: random inputs whose exact sum any rank can work out */
 void ws_sweep_fill(enum ws_type type, int rank, void *values, size_t count);
-size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings, const void *sums, size_t count);
+size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings, const void *sums,
+			    size_t count);

@@ -52,8 +52,8 @@ void ws_sweep_fill(enum ws_type type, int rank, void *values, size_t count)
 	}
 }
 
-static bool float_is_right(struct ws_format format, int ranks, int roundings,
-			   size_t i, uint64_t bits)
+static bool float_is_right(struct ws_format format, int ranks, int roundings, size_t i,
+			   uint64_t bits)
 {
 	int64_t sum = 0;
 	int64_t magnitudes = 0;
@@ -82,8 +82,8 @@ static bool float_is_right(struct ws_format format, int ranks, int roundings,
 	       (!sum && !bits);
 }
 
-size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings,
-			    const void *sums, size_t count)
+size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings, const void *sums,
+			    size_t count)
 {
 	size_t bytes = ws_type_bytes(type);
 	size_t wrong = 0;

@@ -30,9 +30,11 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 	if (congestion->lost_in_round > MAX(congestion->window / 3, LEAST_WINDOW))
 		congestion->enough = 0;
 	if (congestion->round_is_full) {
-		double seen = congestion->results_in_round / (double)MAX(now_ns - congestion->round_ns, 1);
+		double seen = congestion->results_in_round /
+			      (double)MAX(now_ns - congestion->round_ns, 1);
 
-		congestion->chunks_per_ns += (seen - congestion->chunks_per_ns) / (congestion->chunks_per_ns > 0 ? 8 : 1);
+		congestion->chunks_per_ns += (seen - congestion->chunks_per_ns) /
+					     (congestion->chunks_per_ns > 0 ? 8 : 1);
 	}
 	congestion->round_is_full = true;
 	congestion->results_in_round = 0;

@@ -151,7 +151,8 @@ int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan,
 	builder.model = (struct ws_uplink){ .words = words, .may_shrink = may_shrink };
 	for (; !status && builder.tree_number < whole->tree_count; builder.tree_number++) {
 		builder.tree = &whole->trees[builder.tree_number];
-		course->levels = MAX(course->levels, ws_site_standing(builder.tree, &roster->demand, 0).level);
+		course->levels = MAX(course->levels,
+				     ws_site_standing(builder.tree, &roster->demand, 0).level);
 		status = enter_tree(&builder);
 	}
 	free(whole);

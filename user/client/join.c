@@ -2,8 +2,9 @@
 #include "user/base/base.h"
 #include "user/client/captain.h"
 
-#define PLANNING_NS (60 * WS_SECOND) /* more than rank 0 can spend on that, unless it is stopped   \
-				      */
+#define PLANNING_NS                                                                                \
+	(60 * WS_SECOND) /* more than rank 0 can spend on that, unless it is stopped               \
+			  */
 
 static int await_plan(struct wiresum_comm *comm)
 {

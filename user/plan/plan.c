@@ -4,8 +4,9 @@
 
 #define FEWEST_SLOTS 32
 #define LEAST_WINDOW 256
-#define SLACK_NS (10 * WS_MS) /* of sending, which covers a repair or a rank that is not running   \
-			       */
+#define SLACK_NS                                                                                   \
+	(10 * WS_MS) /* of sending, which covers a repair or a rank that is not running            \
+		      */
 
 struct ws_standing ws_site_standing(const struct ws_tree *tree, const struct ws_demand *demand,
 				    int site)

@@ -98,7 +98,8 @@ void ws_udp_close(struct ws_udp *udp)
 /* A shaper cuts up a datagram that is longer than its burst, and then pays for every packet. */
 void ws_udp_expect_rate(struct ws_udp *udp, double packets_per_ns)
 {
-	udp->batches->bundle = (size_t)MIN(MAX(packets_per_ns * BUNDLE_NS + 0.5, FEWEST_SEGMENTS), MOST_SEGMENTS);
+	udp->batches->bundle = (size_t)MIN(MAX(packets_per_ns * BUNDLE_NS + 0.5, FEWEST_SEGMENTS),
+					   MOST_SEGMENTS);
 }
 
 /* The kernel cuts a datagram into equal segments, of which only the last may be shorter. */
@@ -113,7 +114,8 @@ static bool extend_last_message(struct ws_udp_batches *batches, const struct ws_
 
 	if (!ws_same_endpoint(&batches->last_destination, to) || payload_bytes > full ||
 	    message->msg_iov[message->msg_iovlen - 1].iov_len != full ||
-	    message->msg_iovlen / 2 >= (ws_ip_is_loopback(&to->ip) ? MOST_SEGMENTS : batches->bundle))
+	    message->msg_iovlen / 2 >=
+		    (ws_ip_is_loopback(&to->ip) ? MOST_SEGMENTS : batches->bundle))
 		return false;
 	message->msg_iovlen += 2;
 	message->msg_control = &batches->send_controls[batches->messages - 1];

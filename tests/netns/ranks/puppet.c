@@ -209,7 +209,8 @@ static json_t *do_statistics(const json_t *command)
 	wiresum_statistics(comm, &seen, sizeof(seen));
 	return json_pack("{ss sI sI sI sI sI sI sI}", "path", paths[seen.path], "calls", seen.calls,
 			 "xdp_chunks", seen.xdp_chunks, "host_chunks", seen.host_chunks, "repeats",
-			 seen.repeats, "damaged", seen.damaged, "plans", seen.plans, "levels", seen.levels);
+			 seen.repeats, "damaged", seen.damaged, "plans", seen.plans, "levels",
+			 seen.levels);
 }
 
 int main(void)

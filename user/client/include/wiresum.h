@@ -80,7 +80,7 @@ struct wiresum_statistics {
 	uint64_t queries;     /* times that it asked after a chunk */
 	uint64_t damaged;     /* packets received with a bad checksum */
 	uint64_t plans;	      /* that it has used: one more for each change or failover */
-	uint64_t levels; /* the most in any of their trees: each rounds once */
+	uint64_t levels;      /* the most in any of their trees: each rounds once */
 };
 
 /* All ranks join together, and succeed or fail together. `options` may be NULL. */

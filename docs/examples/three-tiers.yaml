@@ -1,0 +1,32 @@
+# Eight hosts under four leaves, two spines and a core: a tree with three levels of routers.
+nodes:
+  - {name: h0}
+  - {name: h1}
+  - {name: h2}
+  - {name: h3}
+  - {name: h4}
+  - {name: h5}
+  - {name: h6}
+  - {name: h7}
+  - {name: leaf0, kind: router}
+  - {name: leaf1, kind: router}
+  - {name: leaf2, kind: router}
+  - {name: leaf3, kind: router}
+  - {name: spine0, kind: router}
+  - {name: spine1, kind: router}
+  - {name: core, kind: router}
+links:
+  - ends: [h0, leaf0]
+  - ends: [h1, leaf0]
+  - ends: [h2, leaf1]
+  - ends: [h3, leaf1]
+  - ends: [h4, leaf2]
+  - ends: [h5, leaf2]
+  - ends: [h6, leaf3]
+  - ends: [h7, leaf3]
+  - ends: [leaf0, spine0]
+  - ends: [leaf1, spine0]
+  - ends: [leaf2, spine1]
+  - ends: [leaf3, spine1]
+  - ends: [spine0, core]
+  - ends: [spine1, core]
