@@ -13,6 +13,7 @@ from typing import Any
 HERE = Path(__file__).parent
 BUILD = Path(os.environ.get("WIRESUM_BUILD", "build")).resolve()
 ENVIRONMENT = {**os.environ, "WIRESUM_TESTBED": f"wiresum-bench-{os.getpid()}"}
+FRAME_BYTES, PAYLOAD_BYTES = 1514, 1440
 BURST_SECONDS = 0.001  # of each wire's token bucket
 
 Times = list[float]
@@ -27,6 +28,11 @@ def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
     if done.returncode:
         sys.exit(f"{' '.join(argv)} failed:\n{done.stdout}{done.stderr}")
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+
+
+def spawn(node: str, *command: object) -> subprocess.Popen[str]:
+    argv = [str(part) for part in (BUILD / "wiresum", "testbed", "exec", node, "--", *command)]
+    return subprocess.Popen(argv, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from network import BUILD, HERE, Network, Sweep, testbed
+from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
 from peers import best_peers
+from sharing import shares
 
 KIB, MIB = 1 << 10, 1 << 20
 ROUTER = Network()
-PACKET_BITS = 8 * 1440
+SIDECAR = Network("sidecar")
 
 Rows = Iterator[tuple[object, ...]]
 COMPARISON = ("Network", "Call", "wiresum, ms", "Best peer", "ms", "Ratio", "Goal")
@@ -29,8 +30,10 @@ def ms(seconds: float) -> str:
     return f"{1e3 * seconds:.{3 if seconds < 0.01 else 1}f}"
 
 
-def verdict(value: float, goal: float | None) -> str:
-    return "" if goal is None else f"{goal:g}" if value >= goal else f"{goal:g}, missed"
+def judged(value: float, goal: float | None, digits: int = 2) -> tuple[str, str]:
+    """The value's cell, and the goal's."""
+    verdict = "" if goal is None else f"{goal:.3g}" + ("" if value >= goal else ", missed")
+    return f"{value:.{digits}f}", verdict
 
 
 def compare(
@@ -48,15 +51,7 @@ def compare(
         ratio = peer.seconds / ours
         where = f"{network}{'' if agents else ', no agents'}"
         call = f"{size_text(size)} {dtype}, {'PyTorch' if torch else 'C'}"
-        yield (
-            where,
-            call,
-            ms(ours),
-            peer.name,
-            ms(peer.seconds),
-            f"{ratio:.2f}",
-            verdict(ratio, goal),
-        )
+        yield where, call, ms(ours), peer.name, ms(peer.seconds), *judged(ratio, goal)
 
 
 def router() -> Rows:
@@ -69,6 +64,61 @@ def router() -> Rows:
     yield from compare(replace(ROUTER, mbit=1000), {8 * MIB: None})
 
 
+def sidecar() -> Rows:
+    yield COMPARISON
+    yield from compare(SIDECAR, {64: None, 8 * MIB: 1.65})
+
+
+def slow_sidecar() -> Rows:
+    """The sidecar takes what its link allows, and the hosts share out what their links have left."""
+    yield (
+        "Sidecar's link",
+        "8 MiB, ms",
+        "LP's bound, ms",
+        "Share of it",
+        "Goal",
+        "Ratio to the best peer",
+        "Goal",
+    )
+    peer = best_peers(SIDECAR, (64, 8 * MIB), "float32")[-1]
+    hosts = SIDECAR.hosts
+    for times in (1, 2, 4):
+        network = replace(SIDECAR, options=f"--sidecar-rate {times * SIDECAR.mbit}mbit")
+        with network.up(agents=True):
+            (ours,) = Sweep(network, [8 * MIB]).through_c()
+        rate = times / hosts + (1 - times / hosts) * hosts / (2 * (hosts - 1))
+        bound = 8 * MIB / PAYLOAD_BYTES * FRAME_BYTES * 8 / (rate * SIDECAR.mbit * 1e6)
+        share, ratio = bound / ours, peer.seconds / ours
+        yield f"{times}x", ms(ours), ms(bound), *judged(share, 1 / 1.1), *judged(ratio, 1)
+
+
+def lan() -> Rows:
+    yield COMPARISON
+    for agents in (True, False):
+        yield from compare(replace(ROUTER, preset="lan"), {64: 1, 8 * MIB: 0.95}, agents=agents)
+
+
+def levels() -> Rows:
+    yield COMPARISON
+    yield from compare(Network("leaf-spine", hosts=16, mbit=100), {8 * MIB: 1.75})
+    yield from compare(Network("leaf-spine", hosts=16, mbit=200), {8 * MIB: 1.75})
+    yield from compare(replace(ROUTER, hosts=4, ranks_per_host=4), {8 * MIB: 1.6})
+
+
+def edge() -> Rows:
+    """A round trip of 20 ms to the router, and then one of 20 ms between hosts."""
+    yield COMPARISON
+    for delay in ("10ms", "5ms"):
+        yield from compare(Network(hosts=4, mbit=50, options=f"--delay {delay}"), {8 * MIB: 1.4})
+
+
+def sharing() -> Rows:
+    yield "CUBIC's direction", "The job's share", "Goal", "CUBIC's share", "Goal"
+    for direction in ("from the host", "to the host"):
+        job, flow = shares(replace(ROUTER, options="--queue 5ms"), direction == "to the host")
+        yield direction, *judged(job, 0.35), *judged(flow, 0.35)
+
+
 def training() -> Rows:
     yield "Backend", "Step, ms", "Test accuracy", "Ratio", "Goal"
     reports = {}
@@ -78,8 +128,8 @@ def training() -> Rows:
             (reports[backend],) = ROUTER.run(*script)
     for backend, report in reports.items():
         ratio = reports["gloo"]["seconds"] / report["seconds"]
-        goal = verdict(ratio, 1.5 if backend == "wiresum" else None)
-        yield backend, ms(report["seconds"]), f"{report['accuracy']:.2%}", f"{ratio:.2f}", goal
+        goal = 1.5 if backend == "wiresum" else None
+        yield backend, ms(report["seconds"]), f"{report['accuracy']:.2%}", *judged(ratio, goal)
 
 
 def loss() -> Rows:
@@ -90,7 +140,7 @@ def loss() -> Rows:
         with network.up(agents=True):
             times += Sweep(network, [8 * MIB]).through_c()
         share = times[0] / times[-1]
-        yield f"{percent}%", ms(times[-1]), f"{share:.2f}", verdict(share, goal)
+        yield f"{percent}%", ms(times[-1]), *judged(share, goal)
 
 
 def memory() -> Rows:
@@ -108,21 +158,25 @@ def xdp() -> Rows:
     printed = subprocess.check_output([BUILD / "bench/xdp_speed", BUILD / "gradients.f32"])
     for row in map(json.loads, printed.splitlines()):
         net_ns = row["packet_ns"] - row["empty_ns"]
-        gbit = PACKET_BITS / net_ns
-        goal = verdict(gbit, 15 if row["input"] == "real gradients" else None)
+        goal = 15 if row["input"] == "real gradients" else None
+        gbit = judged(8 * PAYLOAD_BYTES / net_ns, goal, digits=1)
         call = f"{row['type']} {row['op']}"
-        yield (
-            row["input"],
-            call,
-            f"{row['wide']:.0%}",
-            row["packet_ns"],
-            net_ns,
-            f"{gbit:.1f}",
-            goal,
-        )
+        yield row["input"], call, f"{row['wide']:.0%}", row["packet_ns"], net_ns, *gbit
 
 
-GROUPS: list[Callable[[], Rows]] = [router, training, loss, memory, xdp]
+GROUPS: list[Callable[[], Rows]] = [
+    router,
+    sidecar,
+    slow_sidecar,
+    lan,
+    levels,
+    edge,
+    sharing,
+    training,
+    loss,
+    memory,
+    xdp,
+]
 
 
 def main() -> None:

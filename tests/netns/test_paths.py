@@ -101,8 +101,10 @@ def test_a_host_that_is_not_in_the_topology(up, tmp_path):
 
 
 def test_require_xdp_fails_when_the_aggregator_stays_away(up):
-    cluster = up("router --hosts 2")
+    cluster = up("router --hosts 2 --no-agents")
+    agent = cluster.start_agent("r0")
     job = cluster.job(2, env={"WIRESUM_REQUIRE": "xdp"})
-    os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
+    agent.kill()
+    agent.wait()
     for answer in job.ask("reduce", count=1000):
         assert "WIRESUM_REQUIRE is xdp, but no controller" in answer["error"]

@@ -182,7 +182,7 @@ class Job(list):
         hosts = [f"h{i}" for i in range(hosts)] if isinstance(hosts, int) else hosts
         env = {
             "WORLD_SIZE": str(size or len(hosts)),
-            "MASTER_ADDR": cluster.node(hosts[0])["address"],
+            "MASTER_ADDR": cluster.node(hosts[0].split()[0])["address"],
             "MASTER_PORT": str(next(_ports)),
             **cluster.settings,
             **(env or {}),

@@ -7,7 +7,7 @@
 #include "user/base/base.h"
 #include "user/client/comm.h"
 
-#define SILENCE_NS WS_SECOND
+#define SILENCE_NS (600 * WS_MS)
 
 static json_t *words_to_json(const __u64 *words, size_t count)
 {
