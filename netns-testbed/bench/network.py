@@ -32,7 +32,7 @@ def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
 
 def spawn(node: str, *command: object) -> subprocess.Popen[str]:
     argv = [str(part) for part in (BUILD / "wiresum", "testbed", "exec", node, "--", *command)]
-    return subprocess.Popen(argv, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(argv, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,11 @@ MPI_ALGORITHMS = (
     "segmented ring",
     "Rabenseifner",
 )
-CONTENDER = 1.3  # an algorithm whose trial comes this close to the best gets a full measurement
+
+
+def is_contender(trial: float, lead: float) -> bool:
+    """Whether an algorithm gets a full measurement. Trials of short calls are the noisy ones."""
+    return trial < lead * (1.3 if lead < 0.3 else 1.05)
 
 
 class Peer(NamedTuple):
@@ -34,7 +38,7 @@ def best_peers(network: Network, sizes: tuple[int, ...], dtype: str) -> list[Pee
         for i, size in enumerate(sizes):
             lead = min(best[i].seconds, *(trial[i] for trial in trials))
             for number, name in enumerate(MPI_ALGORITHMS):
-                if trials[number][i] < CONTENDER * lead:
+                if is_contender(trials[number][i], lead):
                     (seconds,) = replace(sweep, sizes=[size]).through_mpi(number)
                     best[i] = min(best[i], Peer(seconds, f"Open MPI, {name}"))
     return best
