@@ -7,9 +7,9 @@
 #define SHORT_QUEUE_CHUNKS 32
 #define LONGEST_QUEUE_CHUNKS 256
 
-/* CUBIC's own, in the range in which it keeps level with Reno. */
-#define DECREASE 0.7
-#define INCREASE (3 * (1 - DECREASE) / (1 + DECREASE))
+/* Gentler than CUBIC's 0.7, since a full queue drops its bursts more often than our packets. */
+#define DECREASE 0.5
+#define INCREASE 0.5
 
 void ws_congestion_start(struct ws_congestion *congestion, double window, double most)
 {
