@@ -5,10 +5,11 @@
 #define LEAST_WINDOW 4
 #define SHORT_QUEUE_NS (2 * WS_MS) /* rides out a rank's naps */
 #define SHORT_QUEUE_CHUNKS 32
+#define BRIM_STEPS 16
 #define LONGEST_QUEUE_CHUNKS 256
 
-/* Gentler than CUBIC's 0.7, since a full queue drops its bursts more often than our packets. */
-#define DECREASE 0.5
+/* A little meeker than CUBIC where that keeps level with Reno: 0.7 and 0.53. */
+#define DECREASE 0.6
 #define INCREASE 0.5
 
 void ws_congestion_start(struct ws_congestion *congestion, double window, double most)
@@ -17,6 +18,28 @@ void ws_congestion_start(struct ws_congestion *congestion, double window, double
 	*congestion = (struct ws_congestion){ .window = MIN(window, most),
 					      .most = most,
 					      .least_in_round_ns = WS_NEVER };
+}
+
+static void cut(struct ws_congestion *congestion, int64_t now_ns)
+{
+	congestion->window = MAX(MAX(DECREASE * congestion->window, congestion->enough), LEAST_WINDOW);
+	congestion->cut_ns = now_ns;
+}
+
+/*
+ * A full queue drops TCP's bursts more often than our packets, so the delay at which we last lost
+ * one counts as a loss too. The mark rises each time, and a delay far beyond it is no queue.
+ */
+static void heed_brim(struct ws_congestion *congestion, int64_t now_ns)
+{
+	int64_t taken_ns = congestion->least_in_round_ns;
+
+	if (congestion->round_ns > congestion->cut_ns && taken_ns >= congestion->brim_ns &&
+	    taken_ns < congestion->brim_ns * 3 / 2 && congestion->window > congestion->enough) {
+		cut(congestion, now_ns);
+		congestion->brim_ns += congestion->brim_ns / BRIM_STEPS;
+	}
+	congestion->last_round_ns = taken_ns;
 }
 
 /* The round's quickest chunk is the one that waited least for other ranks. */
@@ -29,6 +52,7 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 	/* Such losses are not chance: the buffer is too small to show a delay. */
 	if (congestion->lost_in_round > MAX(congestion->window / 3, LEAST_WINDOW))
 		congestion->enough = 0;
+	heed_brim(congestion, now_ns);
 	if (congestion->round_is_full) {
 		double seen = congestion->results_in_round /
 			      (double)MAX(now_ns - congestion->round_ns, 1);
@@ -65,7 +89,6 @@ void ws_congestion_on_loss(struct ws_congestion *congestion, int64_t sent_ns, in
 	congestion->lost_in_round++;
 	if (sent_ns < congestion->cut_ns || congestion->window <= congestion->enough)
 		return;
-	congestion->window = MAX(MAX(DECREASE * congestion->window, congestion->enough),
-				 LEAST_WINDOW);
-	congestion->cut_ns = now_ns;
+	congestion->brim_ns = congestion->last_round_ns;
+	cut(congestion, now_ns);
 }

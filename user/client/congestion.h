@@ -19,6 +19,8 @@ struct ws_congestion {
 	uint32_t results_in_round;
 	bool round_is_full;   /* the window has been the limit all through it */
 	double chunks_per_ns; /* smoothed over such rounds; 0 before the first */
+	int64_t last_round_ns; /* how long its quickest chunk took */
+	int64_t brim_ns; /* the same, at the last loss that cut the window */
 	int64_t cut_ns;	      /* losses of what was sent before this have been paid for */
 };
 
