@@ -16,6 +16,8 @@
 #define WS_BLOCK __attribute__((noinline)) int
 /* Hides a value from clang, which would undo masks and bounds that the verifier needs. */
 #define WS_OPAQUE(x) asm volatile("" : "+r"(x))
+/* Turns an offset into base + offset where it is. clang would copy the base first. */
+#define WS_REBASE(offset, base) asm("%0 += %1" : "+r"(offset) : "r"(base))
 #define WS_UNROLL _Pragma("clang loop unroll(full)")
 
 /* Rows are aligned, and clang would load an unaligned type a byte at a time. */
@@ -66,6 +68,7 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 
 #define WS_BLOCK static inline int
 #define WS_OPAQUE(x) ((void)0)
+#define WS_REBASE(offset, base) ((offset) += (unsigned long)(base))
 #define WS_UNROLL
 
 /* A rank's tensor can sit at any address. */

@@ -55,10 +55,10 @@ WS_BLOCK ws_narrow_round_block(struct ws_work *work, __u64 first)
 	return 0;
 }
 
-WS_BLOCK ws_wide_add_block(struct ws_work *work, const struct ws_packet *row)
+WS_BLOCK ws_wide_add_block(struct ws_work *work, const struct ws_packet *row, __u64 first)
 {
 	if (work && row)
-		WS_FOR_FORMAT(work, ws_wide_add, work, row->payload);
+		WS_FOR_FORMAT(work, ws_wide_add, work, row->payload, first);
 	return 0;
 }
 
@@ -131,8 +131,10 @@ WS_BLOCK ws_sum_wide_tile(struct ws_work *work)
 		WS_EACH_CHILD(child, work)
 			ws_wide_survey(work, ws_child_packet(work, child));
 	}
-	WS_EACH_CHILD(child, work)
-		ws_wide_add_block(work, ws_child_packet(work, child));
+	WS_FOR(first, WS_READ(work->tile_count), WS_TILE, WS_WIDE_STRIDE) {
+		WS_EACH_CHILD(child, work)
+			ws_wide_add_block(work, ws_child_packet(work, child), first);
+	}
 	WS_FOR(i, work->tile_count, WS_TILE, 1)
 		ws_wide_finish_block(work, i);
 	return 0;

@@ -55,7 +55,11 @@ WS_INLINE void ws_narrow_start(struct ws_format format, struct ws_work *work)
 WS_INLINE __u64 ws_narrow_value(struct ws_format format, const struct ws_weight *weights,
 				__u64 bits)
 {
-	const struct ws_weight *weight = &weights[bits >> format.fraction_bits];
+	unsigned long entry = (bits >> format.fraction_bits) * sizeof(*weights);
+
+	WS_REBASE(entry, weights);
+
+	const struct ws_weight *weight = (const struct ws_weight *)entry;
 
 	return bits * weight->scale + weight->offset;
 }

@@ -8,6 +8,7 @@
 #include "bpf/work.h"
 
 #define WS_WIDE_SPAN (32 * (WS_LIMBS - 1))
+#define WS_WIDE_STRIDE (WS_TILE / 4)
 
 enum ws_special { WS_SAW_PLUS_INF = 1, WS_SAW_MINUS_INF = 2, WS_SAW_NAN = 3 };
 
@@ -74,12 +75,18 @@ WS_INLINE void ws_wide_add_value(struct ws_format format, struct ws_wide_element
 	}
 }
 
-WS_INLINE void ws_wide_add(struct ws_format format, struct ws_work *work, const __u64 *row)
+/* A stride of the tile. A whole tile in one block would cost the verifier too much. */
+WS_INLINE void ws_wide_add(struct ws_format format, struct ws_work *work, const __u64 *row,
+			   __u64 first)
 {
-	__u64 start = ws_tile_start(format, work);
+	first = ws_at_most(first, WS_TILE - WS_WIDE_STRIDE);
 
-	WS_FOR(i, work->tile_count, WS_TILE, 1)
-		ws_wide_add_value(format, &work->wide.elements[i], ws_load(format, row, start + i));
+	struct ws_wide_element *elements = &work->wide.elements[first];
+	const void *values = (const char *)row +
+			     (ws_tile_start(format, work) + first) * (format.bits / 8);
+
+	WS_FOR(i, work->tile_count - first, WS_WIDE_STRIDE, 1)
+		ws_wide_add_value(format, &elements[i], ws_load(format, values, i));
 }
 
 /* Carries the limbs into 32-bit digits of the magnitude; returns a bitmap of the nonzero ones. */

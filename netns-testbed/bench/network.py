@@ -19,20 +19,37 @@ BURST_SECONDS = 0.001  # of each wire's token bucket
 Times = list[float]
 
 
-def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
-    """Returns the lines of JSON that the command printed."""
-    argv = [str(part) for part in (BUILD / "wiresum", "testbed", *arguments)]
+def _argv(arguments: Sequence[object]) -> list[str]:
+    return [str(part) for part in (BUILD / "wiresum", "testbed", *arguments)]
+
+
+def output_of(*arguments: object, env: dict[str, str] | None = None) -> str:
+    """Runs `wiresum testbed`."""
+    settings = {**ENVIRONMENT, **(env or {})}
     done = subprocess.run(
-        argv, env={**ENVIRONMENT, **(env or {})}, capture_output=True, text=True, check=False
+        _argv(arguments), env=settings, capture_output=True, text=True, check=False
     )
     if done.returncode:
-        sys.exit(f"{' '.join(argv)} failed:\n{done.stdout}{done.stderr}")
-    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+        sys.exit(f"{' '.join(_argv(arguments))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
-def spawn(node: str, *command: object) -> subprocess.Popen[str]:
-    argv = [str(part) for part in (BUILD / "wiresum", "testbed", "exec", node, "--", *command)]
-    return subprocess.Popen(argv, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
+    """The same, but returns the lines of JSON that it printed."""
+    lines = output_of(*arguments, env=env).splitlines()
+    return [json.loads(line) for line in lines if line.startswith("{")]
+
+
+@contextmanager
+def running(*arguments: object) -> Iterator[subprocess.Popen[bytes]]:
+    """The same, in the background."""
+    with subprocess.Popen(
+        _argv(arguments), env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
 
 
 @dataclass(frozen=True)

@@ -2,39 +2,35 @@
 
 import json
 import statistics
-import subprocess
 import time
 
-from network import FRAME_BYTES, PAYLOAD_BYTES, Network, Sweep, spawn
+from network import FRAME_BYTES, Network, output_of, running
 
-SIZE = 8 << 20
-SETTLING_SECONDS = 1.5
 SEGMENT_BYTES = 1448
+FIRST_SECOND, LAST_SECOND = 4, 14  # of the flow's life: both are measured between these
+
+
+def chunks_at(moment: float) -> int:
+    time.sleep(max(moment - time.monotonic(), 0))
+    return int(
+        json.loads(output_of("exec", "r0", "--", "wiresum", "show", "-j"))["jobs"][0]["chunks"]
+    )
 
 
 def shares(network: Network, towards_host: bool) -> tuple[float, float]:
     """The job's and the flow's, of the link's rate, headers included."""
-    flow = ["--client", "10.77.0.1", "--congestion", "cubic", "--time", 120, "--json"]
+    flow = ["-c", "10.77.0.1", "-C", "cubic", "-t", LAST_SECOND, "--json", *["-R"] * towards_host]
     with (
         network.up(agents=True),
-        spawn("r0", "iperf3", "--server", "--one-off", "--forceflush") as server,
+        running("exec", "r0", "--", "iperf3", "--server"),
+        running("run", "--", "wiresum", "bench", "--sizes", "8M", "--iterations", 100),
     ):
-        assert server.stdout
-        server.stdout.readline()
-        with spawn("h0", "iperf3", *flow, *(["--reverse"] if towards_host else [])) as client:
+        time.sleep(2)
+        with running("exec", "h0", "--", "iperf3", *flow) as client:
             began = time.monotonic()
-            time.sleep(SETTLING_SECONDS)
-            (seconds,) = Sweep(network, [SIZE], rounds=15).through_c()
-            ended = time.monotonic() - began
-            client.terminate()
-            intervals = [each["sum"] for each in json.loads(client.communicate()[0])["intervals"]]
-        try:
-            server.communicate(timeout=5)
-        except subprocess.TimeoutExpired:
-            server.kill()
-    beside_job = [
-        i for i in intervals if i["start"] > 2 * SETTLING_SECONDS and i["end"] < ended - 1
-    ]
-    flow_bps = statistics.mean(interval["bits_per_second"] for interval in beside_job)
-    rate_bps = network.mbit * 1e6 / FRAME_BYTES
-    return 8 * SIZE / seconds / PAYLOAD_BYTES / rate_bps, flow_bps / SEGMENT_BYTES / rate_bps
+            chunks = -chunks_at(began + FIRST_SECOND) + chunks_at(began + LAST_SECOND)
+            intervals = json.loads(client.communicate()[0])["intervals"][FIRST_SECOND:LAST_SECOND]
+    flow_bps = statistics.mean(interval["sum"]["bits_per_second"] for interval in intervals)
+    frames_per_second = network.mbit * 1e6 / 8 / FRAME_BYTES
+    job_share = chunks / (LAST_SECOND - FIRST_SECOND) / frames_per_second
+    return job_share, flow_bps / 8 / SEGMENT_BYTES / frames_per_second

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Usage: run.sh BUILD XDP-TEST...
-# Boots Debian 12's Linux 6.1 under qemu, with no network, and runs guest.sh in it.
+# Boots Debian 12's Linux 6.1 under qemu, with NICs that reach only each other, and runs guest.sh in it.
 set -euo pipefail
 build=$(realpath "$1")
 shift
@@ -32,14 +32,22 @@ add tests "$@"
 add opt "$build"/wiresum{,-agent,-testbed} "$(command -v ip)" "$(command -v tc)"
 mkdir -p "$root"/{modules,proc,sys,dev,run,var}
 ln -s /run "$root/var/run"
-for module in veth tun sch_tbf sch_ingress cls_bpf; do
-	find "$work/linux" -name "$module.ko" -exec cp -t "$root/modules" {} +
+# In the order in which they need each other.
+modules=(veth tun sch_tbf sch_ingress cls_bpf llc stp bridge garp mrp 8021q tls bonding
+	virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover net_failover
+	virtio_net)
+for i in "${!modules[@]}"; do
+	find "$work/linux" -name "${modules[i]}.ko" -exec cp {} "$root/modules/$((100 + i)).ko" \;
 done
 cp "$build/gradients.f32" "$root"
 cp "$(dirname "$0")/guest.sh" "$root/init"
 (cd "$root" && find . | cpio --quiet -o -H newc) >"$work/initrd"
 
-timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1500 -nic none -no-reboot \
+nics=()
+for i in 0 1 2; do
+	nics+=(-netdev "hubport,id=n$i,hubid=0" -device "virtio-net-pci,netdev=n$i,romfile=")
+done
+timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1500 "${nics[@]}" -no-reboot \
 	-display none -serial stdio -kernel "$work"/linux/boot/vmlinuz-* -initrd "$work/initrd" \
 	-append 'console=ttyS0 quiet panic=-1 panic_on_warn=1 mitigations=off' </dev/null |
 	tr -d '\r' | tee "$work/log"

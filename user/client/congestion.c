@@ -22,7 +22,8 @@ void ws_congestion_start(struct ws_congestion *congestion, double window, double
 
 static void cut(struct ws_congestion *congestion, int64_t now_ns)
 {
-	congestion->window = MAX(MAX(DECREASE * congestion->window, congestion->enough), LEAST_WINDOW);
+	congestion->window = MAX(MAX(DECREASE * congestion->window, congestion->enough),
+				 LEAST_WINDOW);
 	congestion->cut_ns = now_ns;
 }
 

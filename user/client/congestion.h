@@ -17,11 +17,11 @@ struct ws_congestion {
 	int64_t least_in_round_ns;
 	uint32_t lost_in_round;
 	uint32_t results_in_round;
-	bool round_is_full;   /* the window has been the limit all through it */
-	double chunks_per_ns; /* smoothed over such rounds; 0 before the first */
+	bool round_is_full;    /* the window has been the limit all through it */
+	double chunks_per_ns;  /* smoothed over such rounds; 0 before the first */
 	int64_t last_round_ns; /* how long its quickest chunk took */
-	int64_t brim_ns; /* the same, at the last loss that cut the window */
-	int64_t cut_ns;	      /* losses of what was sent before this have been paid for */
+	int64_t brim_ns;       /* the same, at the last loss that cut the window */
+	int64_t cut_ns;	       /* losses of what was sent before this have been paid for */
 };
 
 void ws_congestion_start(struct ws_congestion *congestion, double window, double most);
