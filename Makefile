@@ -96,8 +96,9 @@ $(B)/python/wiresum/libwiresum.so: $(B)/libwiresum.so
 
 # Tests and benchmarks
 
-$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TOPOLOGY)
-	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lyaml -lClp)
+$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) \
+		$(B)/objects/user/client/congestion.o
+	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)

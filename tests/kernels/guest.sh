@@ -47,10 +47,10 @@ on_nics() {
 		$ip -n n$i address add "$2.$((i + 1))/24" dev "$1"
 		$ip -n n$i link set "$1" up
 	done
+	export WIRESUM_CONTROLLER="$2.1" MASTER_ADDR="$2.2"
 	nsenter -n/run/netns/n0 /opt/wiresum agent 2>/run/log &
 	agent=$!
 	until inside n0 wiresum show 2>/dev/null | grep -q aggregator; do sleep 1; done
-	export WIRESUM_CONTROLLER=$2.1 MASTER_ADDR=$2.2
 	RANK=1 inside n2 $bench &
 	RANK=0 inside n1 $bench
 	wait $!

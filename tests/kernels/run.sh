@@ -34,7 +34,7 @@ mkdir -p "$root"/{modules,proc,sys,dev,run,var}
 ln -s /run "$root/var/run"
 # In the order in which they need each other.
 modules=(veth tun sch_tbf sch_ingress cls_bpf llc stp bridge garp mrp 8021q tls bonding
-	virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover net_failover
+	virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover net_failover
 	virtio_net)
 for i in "${!modules[@]}"; do
 	find "$work/linux" -name "${modules[i]}.ko" -exec cp {} "$root/modules/$((100 + i)).ko" \;
@@ -47,8 +47,8 @@ nics=()
 for i in 0 1 2; do
 	nics+=(-netdev "hubport,id=n$i,hubid=0" -device "virtio-net-pci,netdev=n$i,romfile=")
 done
-timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1500 "${nics[@]}" -no-reboot \
+timeout --foreground 300 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1500 "${nics[@]}" -no-reboot \
 	-display none -serial stdio -kernel "$work"/linux/boot/vmlinuz-* -initrd "$work/initrd" \
 	-append 'console=ttyS0 quiet panic=-1 panic_on_warn=1 mitigations=off' </dev/null |
-	tr -d '\r' | tee "$work/log"
+	sed -u 's/\r//' | tee "$work/log"
 grep -q '^all passed on Linux 6\.1\.' "$work/log"

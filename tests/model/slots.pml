@@ -1,5 +1,6 @@
 /*
- * The slot protocol of docs/protocol.md, with one plan change and one failover.
+ * The slot protocol of docs/protocol.md, with changes of plan. A change may begin at any moment,
+ * for a better plan or because the aggregator has crashed.
  *
  * Every packet that can exist has a process of its own, so packets are delivered in any order
  * and the aggregator's steps interleave as they would on any number of CPUs. Each loss,
@@ -19,16 +20,13 @@
 #ifndef FAULTS
 #define FAULTS 2
 #endif
-#ifndef PLANS /* 1: a fixed plan; 2: and a change; 3: and a failover */
-#define PLANS 3
+#ifndef PLANS /* one more than there are changes */
+#define PLANS 2
 #endif
 
 /* A slot keeps its last result apart from the rows that it gathers, so none need be spare. */
 #define SLOTS WINDOW
 
-#define FIRST 0
-#define CHANGED 1
-#define RESCUE 2
 #define NEVER 255
 #define EVERYONE ((1 << RANKS) - 1)
 
@@ -36,11 +34,8 @@ typedef Rank {
 	byte next;            /* chunks below this have been sent */
 	byte held;            /* results below this have all arrived */
 	byte result[CHUNKS];  /* 0 while the buffer holds the input, then 1 + the plan that summed it */
-	bit names[CHUNKS];    /* that result named the changed plan */
-	byte change_at = NEVER;
-	bit offered;          /* holds the changed plan */
-	bit refusing;         /* takes no result of the plans before the rescue */
-	bit rescued;
+	byte plan;
+	bit refusing;         /* takes no result until it has moved to the next plan */
 	byte reported[CHUNKS]
 };
 
@@ -50,55 +45,45 @@ typedef Slot {
 	byte arrived;
 	byte claimed_laps[RANKS];
 	byte row[RANKS];      /* which chunk of the tensor the child's row holds */
-	byte offers;
-	byte sum;
-	bit names
+	byte sum
 };
 
 Rank rank[RANKS];
 Slot slot[PLANS * SLOTS];
 byte faults = FAULTS;
 byte reports;
-bit crashed;
+byte settled;
+byte ordered;             /* the plan that the ranks are to move to */
+bit crashed[PLANS];
 bit stalled;
-byte rescue_number[CHUNKS];
+byte number[PLANS * CHUNKS]; /* of each chunk of the tensor, under each later plan */
 
-/* In flight, by rank, plan and chunk number: 0, or 1 + flag + 2 * the chunk of the tensor. */
+/* In flight, by rank, plan and chunk number: 0, or 1 + the chunk of the tensor. */
 #define CELLS (RANKS * PLANS * CHUNKS)
 byte up[CELLS];
 byte down[CELLS];
 #define CELL(r, p, n) (((r) * PLANS + (p)) * CHUNKS + (n))
-#define PACK(q, flag) (1 + (flag) + 2 * (q))
-#define CHUNK_OF(packet) (((packet) - 1) / 2)
-#define FLAG_OF(packet) (((packet) - 1) % 2)
+#define PACK(q) (1 + (q))
+#define CHUNK_OF(packet) ((packet) - 1)
 #define CELL_RANK(c) ((c) / (PLANS * CHUNKS))
 #define CELL_PLAN(c) ((c) / CHUNKS % PLANS)
 #define CELL_NUMBER(c) ((c) % CHUNKS)
 
-#define PLAN(r, q) (rank[r].rescued -> RESCUE : ((q) >= rank[r].change_at -> CHANGED : FIRST))
-#define NUMBER(r, q) (rank[r].rescued -> rescue_number[q] : \
-	((q) >= rank[r].change_at -> (q) - rank[r].change_at : (q)))
+#define NUMBER(r, q) (rank[r].plan -> number[rank[r].plan * CHUNKS + (q)] : (q))
 #define SLOT(p, n) slot[(p) * SLOTS + (n) % SLOTS]
-#define ACTIVE(r) (!rank[r].refusing || rank[r].rescued)
+#define ACTIVE(r) (!rank[r].refusing)
 #define PENDING(r, q) ((q) < rank[r].next && !rank[r].result[q])
 
 hidden byte i, j, count;
 
 inline contribute(r, q) {
 	assert(!rank[r].result[q]); /* the input is still there */
-	up[CELL(r, PLAN(r, q), NUMBER(r, q))] = PACK(q, rank[r].offered)
+	up[CELL(r, rank[r].plan, NUMBER(r, q))] = PACK(q)
 }
 
-/* Results are acted on in order, so every rank finds the same first one that names a plan. */
 inline advance(r) {
 	do
-	:: rank[r].held < CHUNKS && rank[r].result[rank[r].held] ->
-		if
-		:: rank[r].names[rank[r].held] && rank[r].change_at == NEVER ->
-			rank[r].change_at = rank[r].held + WINDOW
-		:: else
-		fi;
-		rank[r].held++
+	:: rank[r].held < CHUNKS && rank[r].result[rank[r].held] -> rank[r].held++
 	:: else -> break
 	od
 }
@@ -132,7 +117,7 @@ end:	do
 		ACTIVE(r) && rank[r].next < CHUNKS && MAY_SEND(r) ->
 		if
 		:: !rank[r].result[rank[r].next] -> contribute(r, rank[r].next)
-		:: else /* adopted in the failover */
+		:: else /* adopted in a change */
 		fi;
 		rank[r].next++
 	}
@@ -142,24 +127,17 @@ end:	do
 		stalled = 0;
 		contribute(r, rank[r].held)
 	}
-	:: d_step {
-		PLANS > CHANGED && !rank[r].offered && !rank[r].refusing ->
-		rank[r].offered = 1;
-#ifdef BREAK_AGREED_CHANGE /* moves as soon as it has the plan */
-		rank[r].change_at = rank[r].next
-#endif
-	}
 	:: d_step { /* first refuse, then report */
-		crashed && !rank[r].refusing ->
+		rank[r].plan < ordered && !rank[r].refusing ->
 		rank[r].refusing = 1;
 		for (i : 0 .. CHUNKS - 1) { rank[r].reported[i] = rank[r].result[i] }
 		reports++
 	}
-	:: d_step { /* adopt what anyone holds, and number the rest for the rescue plan */
-		reports == RANKS && !rank[r].rescued ->
+	:: d_step { /* adopt what anyone holds, and number the rest for the next plan */
+		reports == RANKS && rank[r].refusing ->
 		count = 0;
 		for (i : 0 .. CHUNKS - 1) {
-			rescue_number[i] = count;
+			number[ordered * CHUNKS + i] = count;
 			for (j : 0 .. RANKS - 1) {
 				if
 #ifndef BREAK_ADOPTION
@@ -171,16 +149,18 @@ end:	do
 						rank[r].result[i] = rank[j].reported[i]
 					:: else
 					fi;
-					rescue_number[i] = NEVER
+					number[ordered * CHUNKS + i] = NEVER
 #endif
 				:: else
 				fi
 			}
-			count = count + (rescue_number[i] != NEVER)
+			count = count + (number[ordered * CHUNKS + i] != NEVER)
 		}
 		advance(r);
 		rank[r].next = rank[r].held;
-		rank[r].rescued = 1;
+		rank[r].plan = ordered;
+		rank[r].refusing = 0;
+		settled++;
 		stalled = 0
 	}
 	od
@@ -199,11 +179,11 @@ end:	do
 		up[c] ->
 		receive(up[c], packet);
 		if
-		:: !packet || (crashed && P != RESCUE) -> packet = 0
+		:: !packet || crashed[P] -> packet = 0
 		:: else ->
 			if
 			:: HERE.finished_laps == LAP + 1 -> /* a repeat gets the stored result */
-				down[c] = PACK(HERE.sum, HERE.names);
+				down[c] = PACK(HERE.sum);
 				packet = 0
 			:: HERE.finished_laps == LAP
 			:: else -> packet = 0
@@ -223,7 +203,6 @@ end:	do
 #endif
 			HERE.claimed_laps[R]++;
 			HERE.row[R] = CHUNK_OF(packet);
-			HERE.offers = HERE.offers & ~(1 << R) | FLAG_OF(packet) << R;
 			HERE.arrived = HERE.arrived | 1 << R
 		:: else -> packet = 0
 		fi;
@@ -235,10 +214,9 @@ end:	do
 	d_step { /* the last arrival sums, publishes and broadcasts */
 		for (i : 0 .. RANKS - 1) { assert(HERE.row[i] == HERE.row[0]) }
 		HERE.sum = HERE.row[0];
-		HERE.names = (HERE.offers == EVERYONE);
 		HERE.arrived = 0;
 		HERE.finished_laps++;
-		for (i : 0 .. RANKS - 1) { down[CELL(i, P, N)] = PACK(HERE.sum, HERE.names) }
+		for (i : 0 .. RANKS - 1) { down[CELL(i, P, N)] = PACK(HERE.sum) }
 		stalled = 0
 	}
 	od
@@ -253,10 +231,9 @@ end:	do
 		d_step {
 			for (j : 0 .. CHUNKS - 1) {
 				if
-				:: packet && PENDING(R, j) && PLAN(R, j) == P && NUMBER(R, j) == N && ACCEPTS(R) ->
+				:: packet && PENDING(R, j) && rank[R].plan == P && NUMBER(R, j) == N && ACCEPTS(R) ->
 					assert(CHUNK_OF(packet) == j);
 					rank[R].result[j] = 1 + P;
-					rank[R].names[j] = FLAG_OF(packet);
 					stalled = 0
 				:: else
 				fi
@@ -274,7 +251,16 @@ init {
 		for (i : 0 .. CELLS - 1) { run contribution(i); run answer(i) }
 	}
 	do
-	:: atomic { PLANS > RESCUE && !crashed -> crashed = 1 }
+	:: atomic { /* one change at a time */
+		ordered < PLANS - 1 && (!ordered || settled == RANKS) ->
+		if
+		:: crashed[ordered] = 1
+		:: skip
+		fi;
+		reports = 0;
+		settled = 0;
+		ordered++
+	}
 	:: atomic {
 		timeout ->
 		count = 0;
@@ -289,7 +275,7 @@ init {
 			for (i : 0 .. RANKS - 1) {
 				for (j : 0 .. CHUNKS - 1) {
 					if
-					:: PENDING(i, j) && !(SLOT(PLAN(i, j), NUMBER(i, j)).arrived & (1 << i)) ->
+					:: PENDING(i, j) && !(SLOT(rank[i].plan, NUMBER(i, j)).arrived & (1 << i)) ->
 						contribute(i, j)
 					:: else
 					fi

@@ -22,8 +22,8 @@ def verify(folder, settings):
         "PLANS=1 WINDOW=2 CHUNKS=5",
         "PLANS=1 FAULTS=4 CHUNKS=5",
         "PLANS=1 RANKS=3 CHUNKS=3 FAULTS=3",
-        "PLANS=2 WINDOW=2 CHUNKS=4 FAULTS=1",
-        "CHUNKS=3 FAULTS=1",
+        "WINDOW=2 CHUNKS=3 FAULTS=1",
+        "PLANS=3 CHUNKS=3 FAULTS=1",
     ],
 )
 def test_no_schedule_is_wrong_or_stuck(tmp_path, settings):
@@ -37,7 +37,6 @@ def test_no_schedule_is_wrong_or_stuck(tmp_path, settings):
     [
         "BREAK_WINDOW PLANS=1 WINDOW=2 CHUNKS=5",
         "BREAK_CLAIM PLANS=1",
-        "BREAK_AGREED_CHANGE PLANS=2 FAULTS=1",
         "BREAK_REFUSAL CHUNKS=3 FAULTS=1",
         "BREAK_ADOPTION CHUNKS=3 FAULTS=1",
     ],
