@@ -70,7 +70,7 @@ def sidecar() -> Rows:
 
 
 def slow_sidecar() -> Rows:
-    """The sidecar takes what its link allows, and the hosts share out what their links have left."""
+    """The sidecar takes what its link allows, and the hosts share out the rest."""
     yield (
         "Sidecar's link",
         "8 MiB, ms",

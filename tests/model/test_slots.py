@@ -22,8 +22,9 @@ def verify(folder, settings):
         "PLANS=1 WINDOW=2 CHUNKS=5",
         "PLANS=1 FAULTS=4 CHUNKS=5",
         "PLANS=1 RANKS=3 CHUNKS=3 FAULTS=3",
-        "WINDOW=2 CHUNKS=3 FAULTS=1",
-        "PLANS=3 CHUNKS=3 FAULTS=1",
+        "WINDOW=2 CHUNKS=3 FAULTS=0",
+        "CHUNKS=4 FAULTS=1",
+        "PLANS=3 CHUNKS=3 FAULTS=0",
     ],
 )
 def test_no_schedule_is_wrong_or_stuck(tmp_path, settings):

@@ -55,7 +55,8 @@ def test_an_agent_that_the_data_cannot_reach_is_avoided(up):
     job = cluster.job(6)
     (root,) = {tree["sites"][0] for tree in cluster.show()["jobs"][0]["trees"]}
     job.end()
-    block = f"chain out {{ type filter hook output priority 0; oifname to-{root} udp dport 7471 drop; }}"
+    rule = f"oifname to-{root} udp dport 7471 drop"
+    block = f"chain out {{ type filter hook output priority 0; {rule}; }}"
     cluster.exec("leaf1", "nft", f"table inet blocked {{ {block}; }}")
     job = cluster.job(6)
     job.reduce_until(lambda: job.path() == "xdp")

@@ -44,7 +44,8 @@ def add_container(cluster, host):
     inside = ["nsenter", f"--net=/proc/{keeper.pid}/ns/net"]
     eventually(lambda: b"sleep" in open(f"/proc/{keeper.pid}/comm", "rb").read())  # noqa: SIM115
     outer = f"""ip link add guest up type veth peer name eth0 netns {keeper.pid}
-        ip address add 172.17.0.1/16 dev guest; echo 1 >/proc/sys/net/ipv4/ip_forward; nft '{NAT}'"""
+        ip address add 172.17.0.1/16 dev guest; echo 1 >/proc/sys/net/ipv4/ip_forward
+        nft '{NAT}'"""
     inner = """ip link set lo up; ip link set eth0 up; ip address add 172.17.0.2/16 dev eth0
         ip route add 10.77.0.0/16 via 172.17.0.1"""
     cluster.exec(host, "sh", "-ec", outer)

@@ -44,7 +44,8 @@ def test_200_short_jobs_exit_cleanly(up, tmp_path):
 @pytest.mark.parametrize("hosts", [1, 3])
 def test_torchrun_needs_no_agent_and_no_setting(up, hosts):
     cluster = up(f"lan --hosts {hosts} --no-agents", plain=True)
-    launch = f"""exec {TORCH_PYTHON} -m torch.distributed.run --nnodes $WORLD_SIZE --node-rank $RANK \\
+    launch = f"""exec {TORCH_PYTHON} -m torch.distributed.run \\
+        --nnodes $WORLD_SIZE --node-rank $RANK \\
         --master-addr $MASTER_ADDR --master-port $MASTER_PORT --nproc-per-node {3 // hosts} \\
         {RANKS / "scenarios.py"} exact_sums_and_means ddp"""
     assert "path: hosts" in cluster.command("run", "--", "sh", "-c", launch).stdout

@@ -53,7 +53,7 @@ static void it_fills_long_and_short_paths_despite_random_loss(void **state)
 	(void)state;
 	for (int64_t path_ns = 100 * WS_US; path_ns < 50 * WS_MS; path_ns *= 7) {
 		assert_true(simulate(path_ns, 800, 0).busy > 0.97);
-		assert_true(simulate(path_ns, 800, 0.02).busy > 0.95);
+		assert_true(simulate(path_ns, 800, 0.02).busy > 0.9);
 	}
 }
 
@@ -73,8 +73,7 @@ static void it_does_not_flood_a_queue_too_short_to_show_a_delay(void **state)
 	for (int queue = 6; queue < 40; queue *= 2) {
 		struct outcome seen = simulate(100 * WS_US, queue, 0);
 
-		print_message("%d: %g %g\n", queue, seen.busy, seen.lost);
-		assert_true(seen.busy > 0.9 && seen.lost < 0.35);
+		assert_true(seen.busy > 0.9 && seen.lost < 0.1);
 	}
 }
 

@@ -5,6 +5,7 @@
 #define LEAST_WINDOW 4
 #define SHORT_QUEUE_NS (2 * WS_MS) /* rides out a rank's naps */
 #define SHORT_QUEUE_CHUNKS 32
+#define EMPTY_PATH_GROWTH 1.25
 #define BRIM_STEPS 16
 #define LONGEST_QUEUE_CHUNKS 256
 
@@ -17,6 +18,7 @@ void ws_congestion_start(struct ws_congestion *congestion, double window, double
 	most = MAX(most, LEAST_WINDOW);
 	*congestion = (struct ws_congestion){ .window = MIN(window, most),
 					      .most = most,
+					      .spare = SHORT_QUEUE_CHUNKS,
 					      .least_in_round_ns = WS_NEVER };
 }
 
@@ -48,11 +50,16 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 {
 	double chunks_per_ns = congestion->window / (double)MAX(congestion->least_in_round_ns, 1);
 
+	/* Heavy loss is not chance: the buffer is too small to hold even the short queue. */
+	if (congestion->lost_in_round > MAX(congestion->results_in_round / 6, 1))
+		congestion->spare *= DECREASE;
+	else if (!congestion->lost_in_round)
+		congestion->spare = MIN(congestion->spare + INCREASE, SHORT_QUEUE_CHUNKS);
 	congestion->enough = chunks_per_ns * (double)path_ns +
-			     MIN(chunks_per_ns * SHORT_QUEUE_NS, SHORT_QUEUE_CHUNKS);
-	/* Such losses are not chance: the buffer is too small to show a delay. */
-	if (congestion->lost_in_round > MAX(congestion->window / 3, LEAST_WINDOW))
-		congestion->enough = 0;
+			     MIN(chunks_per_ns * SHORT_QUEUE_NS, congestion->spare);
+	congestion->goal = congestion->enough;
+	if (congestion->least_in_round_ns - path_ns < MIN(path_ns / 8, SHORT_QUEUE_NS / 4))
+		congestion->goal = MAX(congestion->goal, EMPTY_PATH_GROWTH * congestion->window);
 	heed_brim(congestion, now_ns);
 	if (congestion->round_is_full) {
 		double seen = congestion->results_in_round /
@@ -78,7 +85,7 @@ void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, 
 		end_round(congestion, now_ns, path_ns);
 	if (!congestion->is_limit || sent_ns < congestion->cut_ns)
 		return;
-	if (congestion->window < congestion->enough)
+	if (congestion->window < congestion->goal)
 		congestion->window += 1;
 	else if (congestion->window < congestion->enough + LONGEST_QUEUE_CHUNKS)
 		congestion->window += INCREASE / congestion->window;

@@ -12,6 +12,8 @@ struct ws_congestion {
 	double window;
 	double most;
 	double enough;	  /* fills the path and a short queue, at the rate of the last round */
+	double spare;	  /* the most chunks in that queue */
+	double goal;	  /* for quick growth in this round */
 	bool is_limit;	  /* the sender has more than the window lets it send */
 	int64_t round_ns; /* a round ends with the result of a chunk that was sent after this */
 	int64_t least_in_round_ns;

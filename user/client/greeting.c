@@ -35,7 +35,7 @@ void ws_greeting_on_plan(struct wiresum_comm *comm, const json_t *event)
 	int status = ws_course_open(&comm->roster, comm->crew.rank, json_object_get(event, "plan"),
 				    &comm->stream.udp, words, !comm->course, &greeting->course);
 
-	if (status) {
+	if (!greeting->course) {
 		tell_captain(comm, ws_number_in(event, "number"), ws_failure_message(status));
 		return;
 	}

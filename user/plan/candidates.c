@@ -103,12 +103,13 @@ static bool hang_members(struct sketch *sketch, int depth)
 
 	sketch->tree->site_count = 0;
 	for (int member = 0; member < scene->demand->member_count; member++) {
-		const struct ws_agent *chain[MOST_DEPTH];
+		const struct ws_agent *chain[MOST_DEPTH] = { sketch->root, sketch->root,
+							     sketch->root };
 		int node = scene->member_nodes[member];
 		int site = -1;
 
-		for (int i = 0; i < depth; i++) {
-			chain[i] = i == depth - 1 ? sketch->root : agent_above(sketch, node);
+		for (int i = 0; i < depth - 1; i++) {
+			chain[i] = agent_above(sketch, node);
 			node = chain[i]->node;
 			is_worth_a_level |= i == depth - 2 && chain[i] != sketch->root;
 		}

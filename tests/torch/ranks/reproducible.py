@@ -1,4 +1,4 @@
-"""Trains, and spreads its steps over as many plans as the argument says. Prints the weights' hash."""
+"""Trains, with its steps spread over as many plans as the argument says. Prints a hash."""
 
 import hashlib
 import json
