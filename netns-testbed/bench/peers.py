@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from network import Network, Sweep
+from network import Network, Sweep, testbed
 
+ANY_SEGMENTS = 65535
 MPI_ALGORITHMS = (
     "default",
     "linear",
@@ -27,11 +28,28 @@ class Peer(NamedTuple):
     name: str
 
 
+def tune_tcp(sweep: Sweep) -> list[float]:
+    """
+    Times Gloo with the kernel's bundles of segments, and with bundles that a wire's burst holds,
+    which cost far less CPU. Leaves the hosts with whichever suits the largest size.
+    """
+    times = {}
+    for segments in (ANY_SEGMENTS, max(sweep.network.mbit // 25, 2)):
+        limit_bundles(segments)
+        times[segments] = sweep.through_torch("gloo")
+    limit_bundles(min(times, key=lambda segments: times[segments][-1]))
+    return [min(pair) for pair in zip(*times.values(), strict=True)]
+
+
+def limit_bundles(segments: int) -> None:
+    testbed("run", "--", "ip", "link", "set", "eth0", "gso_max_segs", segments)
+
+
 @cache
 def best_peers(network: Network, sizes: tuple[int, ...], dtype: str) -> list[Peer]:
     sweep = Sweep(network, sizes, dtype)
     with network.up(agents=False):
-        best = [Peer(seconds, "Gloo") for seconds in sweep.through_torch("gloo")]
+        best = [Peer(seconds, "Gloo") for seconds in tune_tcp(sweep)]
         if dtype != "float32":  # Open MPI has no 16-bit floats
             return best
         trials = [replace(sweep, rounds=1).through_mpi(n) for n in range(len(MPI_ALGORITHMS))]

@@ -6,6 +6,8 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from cluster import CHUNK_BYTES, Job, eventually
 
 SEEDS = 100
@@ -109,6 +111,19 @@ def test_a_stopped_rank_that_holds_a_stage_costs_no_plan(up):
     job[2].process.send_signal(signal.SIGCONT)
     job.right()
     job.reduce_until(lambda: job.path() == "xdp")
+
+
+@pytest.mark.parametrize("host", ["h0", "h2"])
+def test_a_hosts_link_that_flaps_only_delays_the_call(router, path, host):
+    cluster = router("--rate 50mbit")
+    job = cluster.job(3)
+    job.ask("start", count=1_500_000, type="int32", in_place=True)
+    cluster.command("link", host, "r0", "down")
+    time.sleep(3)
+    cluster.command("link", host, "r0", "up")
+    job.tell("wait")
+    job.right()
+    job.reduce_until(lambda: job.path() == path)
 
 
 class Storm:

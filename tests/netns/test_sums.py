@@ -1,6 +1,8 @@
 """Promise 1, from the C API to the wire and back."""
 
 import errno
+import subprocess
+import sys
 
 import pytest
 
@@ -11,6 +13,16 @@ INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")
 CALLS = [(t, op) for t in FLOATS for op in ("sum", "avg", "min", "max")]
 CALLS += [(t, op) for t in INTEGERS for op in ("sum", "min", "max", "and", "or", "xor")]
 PER_CHUNK = CHUNK_BYTES // 4
+REPLAY = """
+import socket, sys
+with open(sys.argv[1], "rb") as pcap, socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as link:
+    link.bind(("eth0", 0))
+    pcap.read(24)
+    while record := pcap.read(16):
+        frame = pcap.read(int.from_bytes(record[8:12], "little"))
+        if frame[23] == socket.IPPROTO_UDP:
+            link.send(frame)
+"""
 
 
 def test_every_type_and_op(router, path):
@@ -105,6 +117,28 @@ def test_the_maps_account_for_every_sum(up):
     assert [(j["chunks"], j["bytes"]) for j in report["jobs"]] == [(1002, 1001 * CHUNK_BYTES + 8)]
     assert job.statistics("xdp_chunks") == [1002] * 4
     assert job.statistics("host_chunks") == [0] * 4
+
+
+def test_an_earlier_runs_packets_change_nothing(up, tmp_path):
+    cluster = up("router --hosts 2")
+    file = tmp_path / "old.pcap"
+    argv = cluster.argv("link", "h1", "r0", "capture", file)
+    with subprocess.Popen(argv, env=cluster.env, stderr=subprocess.PIPE) as capture:
+        capture.stderr.readline()
+        old = cluster.job(2)
+        for _ in range(20):
+            old.reduce(PER_CHUNK, type="int32")
+        old.end()
+        capture.terminate()
+    job = cluster.job(2)
+    job[0].ask("start", count=PER_CHUNK)
+    eventually(lambda: len(cluster.show()["jobs"]) == 1)
+    before = cluster.show()["aggregators"][0]["dropped"]["unknown_key"]
+    cluster.exec("h1", sys.executable, "-c", REPLAY, file)
+    assert cluster.show()["aggregators"][0]["dropped"]["unknown_key"] > before
+    job[1].ask("start", count=PER_CHUNK)
+    job.tell("wait")
+    job.right()
 
 
 def test_jobs_share_an_aggregator(up):

@@ -34,7 +34,8 @@ struct ws_captain {
 	int64_t number; /* of the latest plan to be asked for or tried */
 	struct need need;
 	struct trial trial;
-	int status; /* why the job cannot have, or has not had, a better plan */
+	struct ws_ranks unreached; /* members that are taken to be hidden since a trial failed */
+	int status;		   /* why the job cannot have, or has not had, a better plan */
 	char why[WS_MESSAGE_BYTES];
 	struct ws_petition petition;
 };
@@ -88,6 +89,16 @@ static void try_plan(struct wiresum_comm *comm, json_t *plan, bool on_hosts)
 		     json_pack("{sI so}", "number", (json_int_t)captain->number, "plan", plan));
 }
 
+/* An old failure must not leave the job with no host to fall back on. */
+static void forgive_hosts(struct wiresum_comm *comm)
+{
+	for (int member = 0; member < comm->roster.demand.member_count; member++) {
+		if (ws_ranks_has(&comm->captain->unreached, member))
+			comm->roster.demand.members[member].hidden = false;
+	}
+	comm->captain->unreached = (struct ws_ranks){};
+}
+
 static void try_hosts(struct wiresum_comm *comm)
 {
 	struct ws_plan *plan = ws_zeros(1, sizeof(*plan));
@@ -95,6 +106,8 @@ static void try_hosts(struct wiresum_comm *comm)
 	comm->captain->need.host_tries++;
 	comm->captain->number++;
 	plan->key = ws_random_u64();
+	if (comm->captain->need.host_tries == 1 && !ws_plan_on_hosts(&comm->roster.demand, plan))
+		forgive_hosts(comm);
 	if (ws_plan_on_hosts(&comm->roster.demand, plan))
 		try_plan(comm, ws_plan_to_json(plan, &comm->roster.demand), true);
 	else if (comm->captain->need.host_tries == 1)
@@ -230,6 +243,12 @@ void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event)
 	ws_petition_back_off(&captain->petition);
 }
 
+static void set_unreached(struct wiresum_comm *comm, int64_t member)
+{
+	comm->roster.demand.members[member].hidden = true;
+	ws_ranks_add(&comm->captain->unreached, member);
+}
+
 /* Returns whether any rank named a suspect of this sort. */
 static bool blame(struct wiresum_comm *comm, const char *sort)
 {
@@ -246,8 +265,9 @@ static bool blame(struct wiresum_comm *comm, const char *sort)
 
 			if (ws_number_in(site, "kind") != WS_IN_RANK)
 				ws_petition_avoid(&comm->captain->petition, (int)owner);
-			else if (owner >= 0 && owner < demand->member_count)
-				demand->members[owner].hidden = true;
+			else if (owner >= 0 && owner < demand->member_count &&
+				 !demand->members[owner].hidden)
+				set_unreached(comm, owner);
 			if (!found)
 				ws_set_error("on rank %lld, %s", ws_number_in(failure, "rank"),
 					     ws_text_in(failure, "message"));

@@ -6,11 +6,11 @@
 #define SHORT_QUEUE_NS (2 * WS_MS) /* rides out a rank's naps */
 #define SHORT_QUEUE_CHUNKS 32
 #define EMPTY_PATH_GROWTH 1.25
-#define BRIM_STEPS 16
+#define BRIM_STEPS 40
 #define LONGEST_QUEUE_CHUNKS 256
 
 /* A little meeker than CUBIC where that keeps level with Reno: 0.7 and 0.53. */
-#define DECREASE 0.6
+#define DECREASE 0.55
 #define INCREASE 0.5
 
 void ws_congestion_start(struct ws_congestion *congestion, double window, double most)
