@@ -157,7 +157,7 @@ bool ws_build_candidate(const struct ws_scene *scene, struct ws_candidate candid
 	if (candidate.depth) {
 		sketch.root = &scene->agents[candidate.root];
 		sketch.ways = ws_ways_to(scene->fabric, sketch.root->node);
-		exists = hang_members(&sketch, candidate.depth);
+		exists = hang_members(&sketch, MIN(candidate.depth, MOST_DEPTH));
 		ws_ways_free(&sketch.ways);
 	} else {
 		exists = ws_host_tree(scene->demand, candidate.root, tree);
