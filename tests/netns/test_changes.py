@@ -147,6 +147,7 @@ class Storm:
         self.start_calls(chunks)
         time.sleep(dice.uniform(0, 0.15))
         self.agent.kill()
+        self.agent.wait()  # its program sums on until then
         yield
         self.agent = self.start_agent()
 

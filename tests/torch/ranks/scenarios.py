@@ -77,7 +77,7 @@ def futures():
     works = [dist.all_reduce(torch.full((50_000,), i), async_op=True) for i in range(8)]
     for i, work in enumerate(works):
         assert torch.equal(work.get_future().wait()[0], torch.full((50_000,), i * RANKS))
-        assert work.is_completed()
+        assert work.wait() and work.is_completed()
 
 
 def other_collectives():

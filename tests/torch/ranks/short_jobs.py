@@ -34,4 +34,5 @@ for number in range(int(sys.argv[1])):
     if not child:
         job(number)
         sys.exit()
-    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os.write(1, b"%d\n" % status)  # in one piece, since the ranks share the pipe
