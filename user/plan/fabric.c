@@ -39,15 +39,6 @@ void ws_fabric_free(struct ws_fabric *fabric)
 	*fabric = (struct ws_fabric){};
 }
 
-int ws_fabric_node_named(const struct ws_fabric *fabric, const char *name)
-{
-	int node = fabric->node_count - 1;
-
-	while (node >= 0 && strcmp(fabric->nodes[node].name, name) != 0)
-		node--;
-	return node;
-}
-
 int ws_fabric_node_with(const struct ws_fabric *fabric, const struct ws_ip *address)
 {
 	int node = ws_ip_is_set(address) ? fabric->node_count - 1 : -1;

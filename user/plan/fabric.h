@@ -49,8 +49,7 @@ static inline int ws_node_across(const struct ws_fabric *fabric, int end)
 int ws_fabric_add_node(struct ws_fabric *fabric, struct ws_node node);
 void ws_fabric_add_link(struct ws_fabric *fabric, struct ws_cable link);
 void ws_fabric_free(struct ws_fabric *fabric);
-/* Both return -1 if there is none. */
-int ws_fabric_node_named(const struct ws_fabric *fabric, const char *name);
+/* Returns -1 if there is none. */
 int ws_fabric_node_with(const struct ws_fabric *fabric, const struct ws_ip *address);
 
 /* The shortest ways to one node. Only routers and switches pass traffic on. */
