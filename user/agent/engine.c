@@ -120,13 +120,6 @@ void ws_engine_close(struct ws_engine *engine)
 	json_decref(engine->networks);
 }
 
-static bool has_address(const struct ws_network *networks, int count, const struct ws_ip *ip)
-{
-	while (count > 0 && !ws_same_ip(&networks[count - 1].ip, ip))
-		count--;
-	return count > 0;
-}
-
 bool ws_engine_review_networks(struct ws_engine *engine)
 {
 	static struct ws_network networks[WS_MAX_NETWORKS];
@@ -142,7 +135,7 @@ bool ws_engine_review_networks(struct ws_engine *engine)
 	     i++) {
 		struct ws_ip ip = ws_ip_in(json_array_get(engine->networks, i), "address");
 
-		if (!has_address(networks, count, &ip))
+		if (!ws_network_at(networks, count, &ip))
 			ws_loader_remove_address(&engine->loader, &ip);
 	}
 	for (int i = 0; engine->xdp && has_changed && i < count; i++)

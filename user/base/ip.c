@@ -62,3 +62,13 @@ bool ws_network_has(const struct ws_network *network, const struct ws_ip *ip)
 	       (whole == sizeof(*ip) ||
 		!((network->ip.bytes[whole] ^ ip->bytes[whole]) >> (8 - network->prefix % 8)));
 }
+
+const struct ws_network *ws_network_at(const struct ws_network *networks, int count,
+				       const struct ws_ip *ip)
+{
+	for (int i = 0; i < count; i++) {
+		if (ws_same_ip(&networks[i].ip, ip))
+			return &networks[i];
+	}
+	return NULL;
+}

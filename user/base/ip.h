@@ -27,3 +27,6 @@ struct ws_ip ws_ipv4(uint32_t in_host_order);
 bool ws_ip_is_set(const struct ws_ip *ip);
 bool ws_ip_is_loopback(const struct ws_ip *ip);
 bool ws_network_has(const struct ws_network *network, const struct ws_ip *ip);
+/* The one with this very address, or NULL. */
+const struct ws_network *ws_network_at(const struct ws_network *networks, int count,
+				       const struct ws_ip *ip);

@@ -106,9 +106,14 @@ static void try_hosts(struct wiresum_comm *comm)
 	comm->captain->need.host_tries++;
 	comm->captain->number++;
 	plan->key = ws_random_u64();
-	if (comm->captain->need.host_tries == 1 && !ws_plan_on_hosts(&comm->roster.demand, plan))
+
+	bool has_plan = ws_plan_on_hosts(&comm->roster.demand, plan);
+
+	if (!has_plan && comm->captain->need.host_tries == 1) {
 		forgive_hosts(comm);
-	if (ws_plan_on_hosts(&comm->roster.demand, plan))
+		has_plan = ws_plan_on_hosts(&comm->roster.demand, plan);
+	}
+	if (has_plan)
 		try_plan(comm, ws_plan_to_json(plan, &comm->roster.demand), true);
 	else if (comm->captain->need.host_tries == 1)
 		note_why(comm->captain,

@@ -57,12 +57,11 @@ static int host(const struct builder *builder, struct ws_standing standing,
 {
 	struct ws_course *course = builder->course;
 	struct ws_stage_key key = { course->key, builder->tree_number, standing.level };
-	struct ws_stage stage = { .children = standing.children,
-				  .divisor = standing.level == 1 ? builder->roster->demand.ranks :
-								   1,
-				  .slots = builder->tree->slots,
-				  .has_parent = parent != NULL,
-				  .place = parent ? parent->place : 0 };
+
+	standing.place = parent ? parent->place : 0;
+
+	struct ws_stage stage = ws_stage_for(builder->tree, &builder->roster->demand, standing,
+					     parent);
 
 	if (course->approach_count == WS_COUNT_OF(course->approaches) - WS_MAX_TREES)
 		return ws_fail(EPROTO, "the plan gives this rank too many stages");

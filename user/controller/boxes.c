@@ -58,16 +58,15 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 	int count = (int)MIN(json_array_size(listed), WS_MAX_NETWORKS);
 	struct ws_network *networks = ws_zeros(count, sizeof(*networks));
 	struct ws_box *box = session->box = session->box ?: add_box(session, request);
-	int node = -1;
 
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count; i++)
 		networks[i] = ws_network_from_json(json_array_get(listed, i));
-		if (fabric)
-			node = MAX(node, ws_fabric_node_with(fabric, &networks[i].ip));
-	}
 	free((void *)box->agent.networks);
 	box->agent.networks = networks;
 	box->agent.network_count = count;
+
+	int node = fabric ? ws_agent_node(fabric, &box->agent) : -1;
+
 	snprintf(box->name, sizeof(box->name), "%s",
 		 node < 0 ? ws_text_in(request, "name") : fabric->nodes[node].name);
 	ws_log("agent", box->name, "has enlisted%s",

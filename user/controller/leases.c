@@ -81,13 +81,7 @@ int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand
 
 			order.key = (struct ws_stage_key){ plan->key, tree - plan->trees,
 							   standing.level };
-			order.stage = (struct ws_stage){ .children = standing.children,
-							 .divisor = standing.level == 1 ?
-									    demand->ranks :
-									    1,
-							 .slots = tree->slots,
-							 .has_parent = i > 0,
-							 .place = standing.place };
+			order.stage = ws_stage_for(tree, demand, standing, i > 0);
 			memcpy(order.stage.job, job->name, sizeof(order.stage.job) - 1);
 			order.parent.ip = tree->sites[i].up.ip;
 			*full_agent = tree->sites[i].owner;

@@ -27,6 +27,16 @@ struct ws_standing ws_site_standing(const struct ws_tree *tree, const struct ws_
 	return standing;
 }
 
+struct ws_stage ws_stage_for(const struct ws_tree *tree, const struct ws_demand *demand,
+			     struct ws_standing standing, bool has_parent)
+{
+	return (struct ws_stage){ .children = standing.children,
+				  .divisor = standing.level == 1 ? demand->ranks : 1,
+				  .slots = tree->slots,
+				  .has_parent = has_parent,
+				  .place = standing.place };
+}
+
 uint32_t ws_member_place(const struct ws_tree *tree, int member)
 {
 	uint32_t place = 0;

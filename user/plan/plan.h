@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "maps/wire.h"
+#include "maps/state.h"
 #include "user/base/ip.h"
 
 #define WS_MAX_RANKS 512
@@ -82,6 +82,9 @@ struct ws_standing {
 
 struct ws_standing ws_site_standing(const struct ws_tree *tree, const struct ws_demand *demand,
 				    int site);
+/* What a stage does, wherever it runs. */
+struct ws_stage ws_stage_for(const struct ws_tree *tree, const struct ws_demand *demand,
+			     struct ws_standing standing, bool has_parent);
 uint32_t ws_member_place(const struct ws_tree *tree, int member);
 /* The best kind of site among its roots. */
 enum ws_site_kind ws_plan_kind(const struct ws_plan *plan);

@@ -14,11 +14,7 @@ static bool is_jobs_version(const struct ws_scene *scene, const struct ws_ip *ip
 
 static const struct ws_network *network_at(const struct ws_agent *agent, const struct ws_ip *ip)
 {
-	EACH_NETWORK(network, agent) {
-		if (ws_same_ip(&network->ip, ip))
-			return network;
-	}
-	return NULL;
+	return ws_network_at(agent->networks, agent->network_count, ip);
 }
 
 static const struct ws_network *network_around(const struct ws_agent *agent, const struct ws_ip *ip)
@@ -30,16 +26,21 @@ static const struct ws_network *network_around(const struct ws_agent *agent, con
 	return NULL;
 }
 
+int ws_agent_node(const struct ws_fabric *fabric, const struct ws_agent *agent)
+{
+	int node = -1;
+
+	EACH_NETWORK(network, agent)
+		node = MAX(node, ws_fabric_node_with(fabric, &network->ip));
+	return node;
+}
+
 static int find_on_fabric(struct ws_scene *scene)
 {
 	const struct ws_fabric *fabric = scene->fabric;
 
-	for (struct ws_agent *agent = scene->agents; agent < scene->agents + scene->agent_count;
-	     agent++) {
-		agent->node = -1;
-		EACH_NETWORK(network, agent)
-			agent->node = MAX(agent->node, ws_fabric_node_with(fabric, &network->ip));
-	}
+	for (int i = 0; i < scene->agent_count; i++)
+		scene->agents[i].node = ws_agent_node(fabric, &scene->agents[i]);
 	for (int member = 0; member < scene->demand->member_count; member++) {
 		const struct ws_ip *ip = &scene->demand->members[member].ip;
 		int node = ws_fabric_node_with(fabric, ip);

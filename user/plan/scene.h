@@ -23,6 +23,9 @@ struct ws_scene {
 	int member_nodes[WS_MAX_RANKS];
 };
 
+/* The node that has one of its addresses, or -1. */
+int ws_agent_node(const struct ws_fabric *fabric, const struct ws_agent *agent);
+
 /* Takes a scene with its demand and agents, and a fabric or NULL. Close it either way. */
 int ws_scene_arrange(struct ws_scene *scene, const struct ws_fabric *fabric);
 void ws_scene_close(struct ws_scene *scene);
