@@ -1,15 +1,20 @@
-# make         builds everything into build/
-# make demo    trains a model on 8 emulated hosts, under Gloo and under wiresum
-# make test | test-kernels | bench | lint | format | clean
+# make           builds everything into build/
+# make worker    builds only what a job's hosts need, which takes no clang and no libbpf
+# make install | install-worker | uninstall     with PREFIX, LIBDIR and DESTDIR
+# make deb | wheel                              into build/packages/
+# make demo      trains a model on 8 emulated hosts, under Gloo and under wiresum
+# make test | test-kernels | test-gpu | bench | lint | format | clean
 #
-# Every target but the first installs what it lacks, and says so.
+# demo, deb and the last line's targets install what they lack, and say so.
 
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool || echo bpftool)
-MPICC ?= mpicc
+MPICC ?= mpicc mpicc.openmpi mpicc.mpich
 CFLAGS ?= -O3 -g
 B ?= build
 
+VERSION := $(shell sed -n 's/^.define WIRESUM_VERSION "\(.*\)"/\1/p' user/client/include/wiresum.h)
+SONAME := libwiresum.so.1
 SETUP := netns-testbed/setup.sh
 TORCH_PYTHON := .venv/python
 JOBS := -j$(shell nproc) --no-print-directory
@@ -25,7 +30,7 @@ objects = $(patsubst %.c,$(B)/objects/%.o,$(filter-out %.bpf.c,$(wildcard $(1)))
 BASE := $(call objects,user/base/*.c)
 PROTO := $(call objects,user/proto/*.c user/plan/plan.c)
 LOADER := $(call objects,loader/*.c)
-AGGREGATE := $(call objects,user/aggregate/*.c)
+AGGREGATE := $(filter-out %/stack.o,$(call objects,user/aggregate/*.c))
 CLIENT := $(call objects,user/client/*.c) $(AGGREGATE)
 PLAN := $(filter-out $(PROTO),$(call objects,user/plan/*.c))
 TOPOLOGY := $(call objects,user/topology/*.c user/plan/fabric.c)
@@ -34,19 +39,20 @@ CLI := $(call objects,user/cli/*.c)
 TESTBED := $(call objects,netns-testbed/*.c) $(TOPOLOGY)
 SUPPORT := $(call objects,tests/support/*.c) $(LOADER) $(BASE)
 
-PYTHON_PACKAGE := $(patsubst user/torch/%,$(B)/python/%,$(wildcard user/torch/wiresum/*.py)) \
-	$(B)/python/wiresum/libwiresum.so
+PYTHON_SOURCES := $(wildcard user/torch/wiresum/*.py)
+PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) $(B)/python/wiresum/$(SONAME)
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
 BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer
 
-.PHONY: all demo test test-kernels bench lint format clean
-.PHONY: skeletons sanitized rank-programs test-programs bench-programs
+.PHONY: all worker shims demo test test-kernels test-gpu bench lint format clean FORCE
+.PHONY: skeletons sanitized rank-programs mpi-programs test-programs bench-programs
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(B)/wiresum $(B)/wiresum-agent $(B)/wiresum-testbed $(B)/libwiresum.so $(PYTHON_PACKAGE)
+all: worker $(B)/wiresum-agent $(B)/wiresum-testbed
+worker: $(B)/wiresum $(B)/libwiresum.so shims $(PYTHON_PACKAGE)
 
 # BPF programs, embedded in skeletons
 
@@ -64,7 +70,10 @@ $(B)/skeletons/%.skel.h: $(B)/skeletons/%.bpf.o
 
 # Userspace
 
-$(B)/objects/%.o: %.c | $(SKELETONS)
+$(call objects,loader/*.c user/agent/*.c netns-testbed/*.c netns-testbed/bench/*.c tests/support/*.c \
+	tests/xdp/*.c): | $(SKELETONS)
+
+$(B)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
 
@@ -73,15 +82,20 @@ define link
 $(CC) $(CFLAGS) $(LDFLAGS) -pthread $(filter %.o,$^) $(1) -o $@
 endef
 
-LIBRARY_FLAGS := -shared -Wl,--version-script=user/client/exports.map,--no-undefined,-z,nodelete
-$(B)/libwiresum.so: $(CLIENT) $(PROTO) $(BASE) user/client/exports.map
-	$(call link,$(LIBRARY_FLAGS) -ljansson)
+# The shims are found beside the library, and beside the installed programs' folder.
+BESIDE := -Xlinker -rpath='$$ORIGIN'
+SHARED := -shared $(BESIDE) -Xlinker --no-undefined -Xlinker -znodelete -Xlinker --version-script
+$(B)/$(SONAME): $(CLIENT) $(PROTO) $(BASE) user/client/exports.map
+	$(call link,$(SHARED)=user/client/exports.map -Xlinker -soname=$(SONAME) -ljansson -ldl)
+
+$(B)/libwiresum.so: $(B)/$(SONAME)
+	ln -sf $(SONAME) $@
 
 $(B)/wiresum: $(CLI) $(CLIENT) $(PROTO) $(BASE)
-	$(call link,-ljansson -lm)
+	$(call link,$(BESIDE):'$$ORIGIN/..' -ljansson -ldl -lm)
 
 $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
-	$(call link,-lbpf -levent_core -ljansson -lyaml -lClp -lnl-route-3 -lnl-3)
+	$(call link,-lbpf -levent_core -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3)
 
 $(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
 	$(call link,-lbpf -ljansson -lyaml)
@@ -90,9 +104,38 @@ $(B)/python/%.py: user/torch/%.py
 	@mkdir -p $(@D)
 	cp $< $@
 
-$(B)/python/wiresum/libwiresum.so: $(B)/libwiresum.so
+$(B)/python/wiresum/$(SONAME): $(B)/$(SONAME)
 	@mkdir -p $(@D)
 	ln -sfr $< $@
+
+# A shim for each family of MPI among the compilers of MPICC. libwiresum-mpi.so is the first's.
+
+family_of = $(shell $(1) -E -dM -include mpi.h -xc /dev/null 2>/dev/null | awk \
+	'$$2 == "OPEN_MPI" { f = "openmpi" } $$2 == "MPICH_VERSION" { f = "mpich" } END { if (NR) print f ? f : "other" }')
+MPIS := $(foreach cc,$(MPICC),$(addsuffix :$(shell command -v $(cc)),$(call family_of,$(cc))))
+FAMILIES := $(foreach mpi,$(MPIS),$(firstword $(subst :, ,$(mpi))))
+mpicc_for = $(patsubst $(1):%,%,$(firstword $(filter $(1):%,$(MPIS))))
+SHIMS := $(sort $(FAMILIES:%=$(B)/libwiresum-%.so))
+
+shims: $(SHIMS)
+ifneq ($(SHIMS),)
+	@ln -sf libwiresum-$(firstword $(FAMILIES)).so $(B)/libwiresum-mpi.so
+else ifeq ($(origin MPICC),file)
+	@echo 'there is no mpicc, so libwiresum-mpi.so is left out' >&2
+else
+	$(error MPICC is '$(MPICC)', which cannot compile an MPI program)
+endif
+
+$(B)/objects/%.mpicc: FORCE
+	@mkdir -p $(@D)
+	@echo '$(call mpicc_for,$*)' | cmp -s - $@ || echo '$(call mpicc_for,$*)' > $@
+
+$(B)/libwiresum-%.so: $(B)/objects/%.mpicc $(wildcard user/mpi/*) $(CLIENT) $(PROTO) $(BASE) \
+		$(B)/objects/user/aggregate/stack.o
+	$(call mpicc_for,$*) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter %.c %.o,$^) \
+		$(SHARED)=user/mpi/exports.map -ljansson -ldl -o $@
+
+include user/packaging/packages.mk
 
 # Tests and benchmarks
 
@@ -110,10 +153,11 @@ $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so 
 $(B)/bench/xdp_speed: $(B)/objects/netns-testbed/bench/xdp_speed.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
-MPI_FLAGS = $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
-$(B)/objects/netns-testbed/bench/mpi_peer.o: CPPFLAGS += $(MPI_FLAGS)
-$(B)/bench/mpi_peer: $(call objects,netns-testbed/bench/mpi_peer.c user/cli/sweep*.c) $(BASE)
-	$(call link,$(shell $(MPICC) --showme:link) -lm)
+OPEN_MPI = $(call mpicc_for,openmpi)
+MPI_FLAGS = $(addprefix -isystem ,$(shell $(OPEN_MPI) --showme:incdirs))
+$(B)/objects/netns-testbed/bench/mpi_%.o: CPPFLAGS += $(MPI_FLAGS)
+$(B)/bench/mpi_%: $(B)/objects/netns-testbed/bench/mpi_%.o $(call objects,user/cli/sweep*.c) $(BASE)
+	$(call link,$(shell $(OPEN_MPI) --showme:link) -lm)
 
 $(B)/gradients.f32: tests/support/record_gradients.py netns-testbed/demo/fashion.py
 	PYTHONPATH=netns-testbed/demo $(TORCH_PYTHON) $< $@

@@ -27,6 +27,7 @@ int tb_move_into(const struct tb_state *state, int node)
 {
 	const struct tb_node *head = &state->nodes[state->head];
 
+	setenv("WIRESUM_CONFIG", "/dev/null", 0); /* this machine's own is for another network */
 	if (head->daemon) {
 		setenv("WIRESUM_CONTROLLER", head->address, 1);
 		setenv("WIRESUM_TOKEN_FILE", tb_file("token").text, 1);

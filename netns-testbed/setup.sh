@@ -6,11 +6,13 @@ cd "$(dirname "$0")/.."
 
 declare -A packages=(
 	[build]="gcc libc6-dev clang bpftool libbpf-dev libelf-dev libevent-dev libjansson-dev
-		libyaml-dev libnl-route-3-dev coinor-libclp-dev"
+		libyaml-dev libnl-route-3-dev libnl-genl-3-dev coinor-libclp-dev"
 	[testbed]="iproute2"
 	[torch]="dataset-fashion-mnist"
-	[test]="libcmocka-dev libmpfr-dev python3-pytest spin nftables time iperf3 tcpdump"
-	[mpi]="openmpi-bin libopenmpi-dev"
+	[test]="libcmocka-dev libmpfr-dev python3-pytest spin nftables time iperf3 tcpdump
+		gfortran python3-mpi4py slurmctld slurmd slurm-client pkgconf mandoc systemd git"
+	[mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev"
+	[deb]="debhelper"
 	[kernels]="qemu-system-x86 busybox-static cpio"
 	[lint]="clang-format clang-tidy shellcheck"
 )

@@ -83,7 +83,8 @@ int ws_engine_open(struct ws_engine *engine, struct event_base *loop, uint64_t p
 	engine->pool.slots = engine->pool.rows / ROWS_PER_SLOT;
 	engine->interfaces = json_array();
 
-	int status = ws_udp_open(&engine->udp, WS_AGGREGATOR_PORT);
+	int status = ws_udp_open(&engine->udp,
+				 (struct ws_ports){ WS_AGGREGATOR_PORT, WS_AGGREGATOR_PORT });
 
 	if (status == -EADDRINUSE)
 		ws_set_error("%s (is another agent running?)", ws_error());

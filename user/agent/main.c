@@ -6,6 +6,7 @@
 
 #include "user/agent/liaison.h"
 #include "user/agent/token.h"
+#include "user/base/config.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
 #include "user/controller/server.h"
@@ -149,13 +150,13 @@ int main(int argc, char **argv)
 		.doc = "Sums gradients in XDP on the given interfaces, or on every Ethernet interface "
 		       "that has native XDP, until it is stopped. Where none has, it sums in userspace.",
 	};
-	struct arguments arguments = { .token_file = ws_env("WIRESUM_TOKEN_FILE",
-							    WS_DEFAULT_TOKEN_FILE),
+	struct arguments arguments = { .token_file = ws_setting("WIRESUM_TOKEN_FILE",
+								WS_DEFAULT_TOKEN_FILE),
 				       .pool_bytes = 64 << 20 };
 	struct ws_fabric fabric = {};
 	struct rlimit files;
 	int first = argc;
-	int status = -argp_parse(&parser, argc, argv, 0, &first, &arguments);
+	int status = -argp_parse(&parser, argc, argv, 0, &first, &arguments) ?: ws_config_check();
 	struct event_base *loop = event_base_new();
 
 	arguments.interfaces = argv + first;

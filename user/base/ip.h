@@ -1,6 +1,7 @@
 /* IP addresses as text, and what kind they are. */
 #pragma once
 
+#include <net/if.h>
 #include <netinet/in.h>
 #include <stdbool.h>
 
@@ -17,6 +18,7 @@ struct ws_network {
 	int mtu;
 	uint64_t rate_bps; /* 0 for a bridge, which is no limit */
 	uint16_t vlan;
+	char interface[IF_NAMESIZE]; /* only on its own machine */
 };
 
 bool ws_ip_parse(const char *text, struct ws_ip *ip);

@@ -1,4 +1,4 @@
-/* The words for types and ops, in messages and on the command line. */
+/* The words for types, ops and paths, in messages and on the command line. */
 #pragma once
 
 #include "maps/wire.h"
@@ -10,3 +10,5 @@ static const char *const ws_type_names[WS_TYPES] = {
 
 static const char *const ws_op_names[WS_OPS] = { "sum", "avg", "min", "max",
 						 "and", "or",  "xor", "barrier" };
+
+static const char *const ws_path_names[] = { "alone", "xdp", "hosts", "agent" };

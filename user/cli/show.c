@@ -5,6 +5,7 @@
 
 #include "maps/wire.h"
 #include "user/base/base.h"
+#include "user/base/config.h"
 #include "user/base/error.h"
 #include "user/cli/commands.h"
 #include "user/proto/control.h"
@@ -134,15 +135,17 @@ int ws_show(int argc, char **argv)
 		.parser = parse_option,
 		.doc = "Shows aggregators, jobs, slots and drops. Needs no root."
 	};
-	struct arguments arguments = { .controller = ws_env("WIRESUM_CONTROLLER", "127.0.0.1") };
+	struct arguments arguments = { .controller = ws_setting("WIRESUM_CONTROLLER",
+								"127.0.0.1") };
 	struct ws_endpoint controller;
 	json_t *report;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 
-	int status = ws_resolve(arguments.controller, WS_CONTROLLER_PORT, &controller) ?:
-			     ws_controller_show(&controller, &report);
+	int status = ws_config_check() ?:
+			     ws_resolve(arguments.controller, WS_CONTROLLER_PORT, &controller);
 
+	status = status ?: ws_controller_show(&controller, &report);
 	if (status == -ECONNREFUSED)
 		ws_set_error("%s\nName one with --controller, or for a testbed run: "
 			     "wiresum testbed exec h0 -- wiresum show",

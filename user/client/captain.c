@@ -1,9 +1,9 @@
 #include "user/client/captain.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "user/base/base.h"
+#include "user/client/notice.h"
 #include "user/client/petition.h"
 #include "user/proto/plans.h"
 
@@ -201,18 +201,14 @@ static int64_t act(struct wiresum_comm *comm)
 	return 0;
 }
 
-/* The library's one unasked line. */
 static void announce(const struct wiresum_comm *comm)
 {
-	static atomic_flag said = ATOMIC_FLAG_INIT;
-
-	if (comm->course->path != WIRESUM_PATH_XDP && *comm->captain->why &&
-	    !atomic_flag_test_and_set(&said))
-		fprintf(stderr, "wiresum: %s, which is slower: %s\n",
-			comm->course->path == WIRESUM_PATH_HOSTS ?
-				"the ranks do the sums themselves" :
-				"an agent does the sums in userspace",
-			comm->captain->why);
+	if (comm->course->path != WIRESUM_PATH_XDP && *comm->captain->why)
+		ws_notice("%s, which is slower: %s",
+			  comm->course->path == WIRESUM_PATH_HOSTS ?
+				  "the ranks do the sums themselves" :
+				  "an agent does the sums in userspace",
+			  comm->captain->why);
 }
 
 int64_t ws_captain_step(struct wiresum_comm *comm)

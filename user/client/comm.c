@@ -31,10 +31,11 @@ void ws_comm_close(struct wiresum_comm *comm)
 	ws_udp_close(&comm->stream.udp);
 	free(comm->change.holdings);
 	json_decref(comm->inquest.calls);
+	json_decref(comm->diversions.waiter);
 	comm->captain = NULL;
 	comm->course = comm->greeting.course = NULL;
 	comm->change.holdings = NULL;
-	comm->inquest.calls = NULL;
+	comm->inquest.calls = comm->diversions.waiter = NULL;
 }
 
 static void take_packet(void *context, const struct ws_packet *packet, uint32_t words,
@@ -107,6 +108,7 @@ struct ws_wake ws_comm_step(struct wiresum_comm *comm)
 	ws_ending_check(comm);
 	ws_change_step(comm);
 	ws_inquest_step(comm);
+	ws_diversion_step(comm);
 	if (stream->calls_finished != calls)
 		pthread_cond_broadcast(&comm->changed);
 
@@ -134,7 +136,7 @@ void ws_comm_take_events(struct wiresum_comm *comm)
 		{ "result", ws_change_on_result },    { "stranded", on_stranded },
 		{ "summons", ws_inquest_on_summons }, { "witness", ws_inquest_on_witness },
 		{ "left", ws_ending_on_left },	      { "died", ws_ending_on_died },
-		{ "done", ws_ending_on_done },
+		{ "done", ws_ending_on_done },	      { "waiting", ws_diversion_on_waiting },
 	};
 	json_t *event;
 

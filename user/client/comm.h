@@ -15,6 +15,9 @@ struct ws_ending {
 	int64_t give_up_ns; /* on those */
 	bool said_done;
 	struct ws_ranks done; /* the ranks that need nothing more from the others */
+	int straggler;	      /* the one of those that has waited least */
+	int64_t least_waited_ns;
+	int64_t all_waited_ns;
 };
 
 /* A plan that rank 0 has proposed, and this rank's efforts to join its stages. */
@@ -49,6 +52,13 @@ struct ws_inquest {
 	json_t *calls; /* by rank: its call of the same number, or null if it has not made that */
 };
 
+/* Calls that the caller has handed to another library, in which it then blocks. */
+struct ws_diversions {
+	uint64_t count;
+	uint64_t announced; /* the calls started when this rank last said that it waits */
+	json_t *waiter;	    /* what the rank before it last said, or NULL */
+};
+
 /* When the stream next needs a step. */
 struct ws_wake {
 	int64_t at_ns;
@@ -60,6 +70,7 @@ struct wiresum_comm {
 	LIST_ENTRY(wiresum_comm) link;
 	bool is_listed; /* with the progress thread */
 	bool print_statistics;
+	void (*while_waiting)(void);
 
 	pthread_mutex_t lock;	/* guards all that follows */
 	pthread_cond_t changed; /* a call has finished, a driver has left, or a rank is done */
@@ -83,6 +94,7 @@ struct wiresum_comm {
 	struct ws_greeting greeting;
 	struct ws_change change;
 	struct ws_inquest inquest;
+	struct ws_diversions diversions;
 	struct ws_ending ending;
 	struct ws_stream stream;
 };
@@ -107,6 +119,13 @@ void ws_ending_on_done(struct wiresum_comm *comm, const json_t *event);
 void ws_ending_check(struct wiresum_comm *comm);
 /* Leaves the job, and waits while other ranks may need this one. */
 void ws_ending_leave(struct wiresum_comm *comm);
+
+/* diversion.c */
+
+/* Counts one. It takes the lock itself. */
+void ws_diversion_note(struct wiresum_comm *comm);
+void ws_diversion_on_waiting(struct wiresum_comm *comm, const json_t *event);
+void ws_diversion_step(struct wiresum_comm *comm);
 
 /* greeting.c. Each step returns when it next has something to do. */
 

@@ -23,6 +23,11 @@ struct ws_crew {
  */
 int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, uint16_t udp_port,
 		 json_t **introductions);
+/*
+ * Through the caller's all-gather, gives every rank the first failure that any has. A rank that
+ * cannot form the crew calls this instead.
+ */
+int ws_crew_agree(const struct wiresum_options *options, int status);
 void ws_crew_close(struct ws_crew *crew);
 
 /* Takes `fields`, which may be NULL. */

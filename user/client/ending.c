@@ -3,6 +3,7 @@
  * finish those, and may need its results or its tree for that, so it stays until each is done.
  */
 #include "user/base/base.h"
+#include "user/base/names.h"
 #include "user/client/comm.h"
 
 /* A rank may vanish just after its last call, while that call's results are still on their way. */
@@ -51,7 +52,18 @@ void ws_ending_on_died(struct wiresum_comm *comm, const json_t *event)
 
 void ws_ending_on_done(struct wiresum_comm *comm, const json_t *event)
 {
-	ws_ranks_add(&comm->ending.done, ws_number_in(event, "rank"));
+	struct ws_ending *ending = &comm->ending;
+	int64_t waited_ns = ws_number_in(event, "waited_ns");
+	int sender = (int)ws_number_in(event, "rank");
+
+	if (!ws_ranks_has(&ending->done, sender)) {
+		if (!ending->done.count || waited_ns < ending->least_waited_ns) {
+			ending->straggler = sender;
+			ending->least_waited_ns = waited_ns;
+		}
+		ending->all_waited_ns += waited_ns;
+	}
+	ws_ranks_add(&ending->done, sender);
 	for (int rank = 0; comm->crew.to_hub.fd < 0 && rank < comm->crew.ranks; rank++)
 		ws_ranks_add(&comm->ending.done, rank);
 	pthread_cond_broadcast(&comm->changed);
@@ -68,8 +80,30 @@ void ws_ending_check(struct wiresum_comm *comm)
 		ws_comm_fail(comm, ws_fail(-ending->status, "%s", ending->message));
 	if ((through || comm->status) && !ending->said_done) {
 		ending->said_done = true;
-		ws_crew_tell(&comm->crew, "done", NULL);
+		ws_crew_tell(&comm->crew, "done",
+			     json_pack("{so}", "waited_ns",
+				       ws_json_u64(stream->statistics.waited_ns)));
 	}
+}
+
+static void print_statistics(const struct wiresum_comm *comm)
+{
+	const struct wiresum_statistics *seen = &comm->stream.statistics;
+	const struct ws_ending *ending = &comm->ending;
+	int ranks = comm->crew.ranks;
+	char straggler[100] = "";
+
+	if (comm->status == -ESHUTDOWN && seen->calls && ending->done.count == ranks)
+		snprintf(straggler, sizeof(straggler),
+			 "; straggler: rank %d, which the others awaited for %.3f s",
+			 ending->straggler,
+			 (double)(ending->all_waited_ns - ranks * ending->least_waited_ns) /
+				 (ranks - 1) / WS_SECOND);
+	fprintf(stderr,
+		"wiresum: rank %d: %ju calls of %ju bytes; %ju chunks summed in XDP and %ju "
+		"in userspace; %ju repeats, %ju queries, %ju plans; path: %s%s\n",
+		comm->crew.rank, seen->calls, seen->bytes, seen->xdp_chunks, seen->host_chunks,
+		seen->repeats, seen->queries, seen->plans, ws_path_names[seen->path], straggler);
 }
 
 void ws_ending_leave(struct wiresum_comm *comm)
@@ -81,4 +115,7 @@ void ws_ending_leave(struct wiresum_comm *comm)
 	while (comm->ending.done.count < comm->crew.ranks &&
 	       !pthread_cond_clockwait(&comm->changed, &comm->lock, CLOCK_MONOTONIC, &limit))
 		continue;
+	if (comm->print_statistics && comm->course)
+		print_statistics(comm);
+	comm->print_statistics = false;
 }

@@ -12,7 +12,7 @@
 
 struct lobby {
 	struct ws_crew *crew;
-	bool claims_know_job;
+	uint64_t password;
 	int64_t deadline_ns;
 	struct ws_ranks present;
 	json_t *introductions;
@@ -55,7 +55,7 @@ static int check_claim(const struct lobby *lobby, const json_t *claim)
 static void take_claim(struct lobby *lobby, struct guest *guest, const json_t *claim)
 {
 	if (!ws_number_in(claim, "version") ||
-	    (lobby->claims_know_job && (uint64_t)ws_number_in(claim, "job") != lobby->crew->job)) {
+	    (uint64_t)ws_number_in(claim, "password") != lobby->password) {
 		ws_channel_close(&guest->channel);
 		return;
 	}
@@ -144,11 +144,11 @@ static void fill(struct lobby *lobby, int listener)
 				ws_ranks_missing(&lobby->present, lobby->crew->ranks).text));
 }
 
-int ws_hub_admit(struct ws_crew *crew, int listener, bool claims_know_job, int64_t deadline_ns,
+int ws_hub_admit(struct ws_crew *crew, int listener, uint64_t password, int64_t deadline_ns,
 		 json_t *introductions)
 {
 	struct lobby lobby = { .crew = crew,
-			       .claims_know_job = claims_know_job,
+			       .password = password,
 			       .deadline_ns = deadline_ns,
 			       .present = { 1, { 1 } },
 			       .introductions = introductions,

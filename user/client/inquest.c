@@ -2,11 +2,9 @@
  * Naming the cause when a call cannot finish. A stage knows only its own children, so the rank asks
  * all the others, over the crew, what call they have made.
  */
-#include <string.h>
-
 #include "user/base/base.h"
-#include "user/base/names.h"
 #include "user/client/comm.h"
+#include "user/client/mismatch.h"
 
 #define PATIENCE_NS WS_SECOND
 
@@ -37,8 +35,7 @@ void ws_inquest_on_summons(struct wiresum_comm *comm, const json_t *event)
 	if (request && number >= comm->stream.calls_finished)
 		json_object_update_new(
 			call,
-			json_pack("{ss ss so}", "op", ws_op_names[request->op], "type",
-				  ws_type_names[request->type], "count",
+			json_pack("{si si so}", "op", request->op, "type", request->type, "count",
 				  ws_json_u64(request->bytes / ws_type_bytes(request->type))));
 	ws_crew_tell_one(&comm->crew, ws_number_in(event, "rank"), "witness",
 			 json_pack("{so}", "call", call));
@@ -51,24 +48,14 @@ void ws_inquest_on_witness(struct wiresum_comm *comm, const json_t *event)
 	ws_ranks_add(&comm->inquest.answered, ws_number_in(event, "rank"));
 }
 
-struct call_text {
-	char text[64];
-};
-
-static struct call_text call_text(const json_t *call)
+static struct ws_signature signature_of(const json_t *call)
 {
-	struct call_text result = { "a barrier" };
-
-	if (strcmp(ws_text_in(call, "op"), ws_op_names[WS_BARRIER]) != 0)
-		snprintf(result.text, sizeof(result.text), "%.9s of %lld %.9s",
-			 ws_text_in(call, "op"), ws_number_in(call, "count"),
-			 ws_text_in(call, "type"));
-	return result;
+	return (struct ws_signature){ ws_number_in(call, "count"), ws_number_in(call, "type"),
+				      ws_number_in(call, "op") };
 }
 
 static int explain_mismatch(const json_t *calls)
 {
-	static const char *const fields[] = { "op", "type", "count" };
 	const json_t *first = NULL;
 	size_t first_rank = 0;
 	const json_t *call;
@@ -79,15 +66,9 @@ static int explain_mismatch(const json_t *calls)
 			continue;
 		first_rank = first ? first_rank : rank;
 		first = first ?: call;
-		for (size_t i = 0; i < WS_COUNT_OF(fields); i++) {
-			if (!json_equal(json_object_get(first, fields[i]),
-					json_object_get(call, fields[i])))
-				return ws_fail(
-					EBADMSG,
-					"the ranks disagree on the %s: rank %zu called %s, and rank %zu %s",
-					fields[i], first_rank, call_text(first).text, rank,
-					call_text(call).text);
-		}
+		if (ws_compare_calls((int)first_rank, signature_of(first), (int)rank,
+				     signature_of(call)))
+			return -EBADMSG;
 	}
 	return ws_fail(EBADMSG, "the ranks disagree on the count, the type or the op of a call");
 }

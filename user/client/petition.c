@@ -15,6 +15,8 @@ void ws_petition_open(struct ws_petition *petition, const struct ws_settings *se
 	int status = settings->controller ? 0 :
 					    ws_fail(ENOENT, "WIRESUM_CONTROLLER names no agent");
 
+	if (settings->is_disabled)
+		status = ws_fail(ENOENT, "WIRESUM_DISABLE is 1");
 	*petition = (struct ws_petition){ .channel = WS_CLOSED_CHANNEL, .avoided = json_array() };
 	status = status ?: ws_read_token(settings->token_file, petition->token);
 	status = status ?:
@@ -23,7 +25,7 @@ void ws_petition_open(struct ws_petition *petition, const struct ws_settings *se
 	petition->unusable = status;
 	petition->ask_ns = status ? WS_NEVER : 0;
 	snprintf(petition->why, sizeof(petition->why), "%s", ws_error());
-	snprintf(petition->name, sizeof(petition->name), "%s", settings->name);
+	snprintf(petition->name, sizeof(petition->name), "%s", settings->options.name);
 }
 
 void ws_petition_close(struct ws_petition *petition)

@@ -4,7 +4,6 @@
  */
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 /* A rank's stages are left to its caller this long after a call, since another call often follows.
  */
 #define HANDOVER_NS WS_MS
+#define CHORE_NS (200 * WS_US) /* between calls of the caller's while_waiting() */
 
 /* Its lock comes before any communicator's. */
 static struct {
@@ -122,23 +122,6 @@ static void *run_thread(void *unused)
 			eventfd_read(context.bell, &rings);
 	}
 	return unused;
-}
-
-static void leave(struct wiresum_comm *comm)
-{
-	pthread_mutex_lock(&comm->lock);
-
-	const struct wiresum_statistics *seen = &comm->stream.statistics;
-
-	if (comm->print_statistics)
-		fprintf(stderr,
-			"wiresum: rank %d: %ju calls of %ju bytes; %ju chunks summed in XDP and %ju "
-			"in userspace; %ju repeats, %ju queries, %ju plans\n",
-			comm->crew.rank, seen->calls, seen->bytes, seen->xdp_chunks,
-			seen->host_chunks, seen->repeats, seen->queries, seen->plans);
-	comm->print_statistics = false;
-	ws_ending_leave(comm);
-	pthread_mutex_unlock(&comm->lock);
 }
 
 /* A program that exits without leaving has not died, and still owes the others their results. */
@@ -269,7 +252,9 @@ void ws_progress_remove(struct wiresum_comm *comm)
 {
 	if (!comm->is_listed)
 		return;
-	leave(comm);
+	pthread_mutex_lock(&comm->lock);
+	ws_ending_leave(comm);
+	pthread_mutex_unlock(&comm->lock);
 	pthread_mutex_lock(&context.lock);
 	LIST_REMOVE(comm, link);
 	comm->is_listed = false;
@@ -307,10 +292,16 @@ static void drive(struct wiresum_comm *comm, const struct wiresum_request *reque
 	for (;;) {
 		struct ws_wake wake = ws_comm_step(comm);
 		bool spins = comm->stream.now_ns < wake.spin_until_ns;
+		bool has_chore = comm->while_waiting &&
+				 comm->stream.now_ns > request->started_ns + CHORE_NS;
 
 		if (request->done)
 			break;
+		if (has_chore && wake.on_packet)
+			wake.at_ns = MIN(wake.at_ns, comm->stream.now_ns + CHORE_NS);
 		pthread_mutex_unlock(&comm->lock);
+		if (has_chore)
+			comm->while_waiting();
 		if (spins)
 			sched_yield();
 		else

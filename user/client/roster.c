@@ -1,50 +1,32 @@
 #include "user/client/roster.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "user/aggregate/uplink.h"
 #include "user/base/base.h"
 #include "user/proto/net.h"
 #include "user/proto/networks.h"
 
-/* Containers on one machine are different hosts, even where they have the same address. */
-static json_t *name_of_host(void)
+static json_t *describe_network(const struct ws_network *network)
 {
-	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-	struct stat stack;
-	char boot[37] = "";
-	bool is_known = read(fd, boot, sizeof(boot) - 1) > 0 &&
-			!stat("/proc/thread-self/ns/net", &stack);
-
-	if (fd >= 0)
-		close(fd);
-	return json_sprintf("%s %jx", boot, is_known ? stack.st_ino : ws_random_u64());
+	return json_pack("{so si so}", "address", ws_json_ip(&network->ip), "mtu", network->mtu,
+			 "rate_bps", ws_json_u64(network->rate_bps));
 }
 
 static json_t *describe_end(int fd)
 {
 	struct ws_network *networks = ws_zeros(WS_MAX_NETWORKS, sizeof(*networks));
-	struct ws_ip ip = ws_local_end(fd).ip;
-	uint64_t rate_bps = 0;
+	struct ws_network end = { .ip = ws_local_end(fd).ip, .mtu = ws_route_mtu(fd) };
+	const struct ws_network *own =
+		ws_network_at(networks, ws_list_networks(networks, WS_MAX_NETWORKS), &end.ip);
 
-	for (int i = ws_list_networks(networks, WS_MAX_NETWORKS); i-- > 0;) {
-		if (ws_same_ip(&networks[i].ip, &ip))
-			rate_bps = networks[i].rate_bps;
-	}
+	end.rate_bps = own ? own->rate_bps : 0;
 	free(networks);
-	return json_pack("{so si so}", "address", ws_json_ip(&ip), "mtu", ws_route_mtu(fd),
-			 "rate_bps", ws_json_u64(rate_bps));
+	return describe_network(&end);
 }
 
 json_t *ws_introduce(const struct ws_settings *settings, uint16_t udp_port, int to_hub)
 {
-	json_t *mine = json_pack("{so si sb sb}", "host", name_of_host(), "port", udp_port,
-				 "require_xdp", settings->require_xdp, "reproducible",
+	json_t *mine = json_pack("{so si sb sb}", "host", ws_json_u64(ws_host_id()), "port",
+				 udp_port, "require_xdp", settings->require_xdp, "reproducible",
 				 settings->reproducible);
 
 	if (to_hub >= 0) {
@@ -53,27 +35,34 @@ json_t *ws_introduce(const struct ws_settings *settings, uint16_t udp_port, int 
 		json_object_update_new(mine, describe_end(to_hub));
 		json_object_set_new(mine, "dialled", ws_json_ip(&dialled));
 	}
+	if (ws_ip_is_set(&settings->network.ip)) {
+		json_object_update_new(mine, describe_network(&settings->network));
+		json_object_update_new(mine, json_pack("{so sb}", "seen",
+						       ws_json_ip(&settings->network.ip),
+						       "is_final", true));
+	}
 	return mine;
 }
 
 static bool share_a_host(const json_t *one, const json_t *other)
 {
-	return !strcmp(ws_text_in(one, "host"), ws_text_in(other, "host"));
+	return json_equal(json_object_get(one, "host"), json_object_get(other, "host"));
 }
 
-/* Routes choose the addresses: a rank's is the one from which it reached the hub. */
+/* Unless a rank has chosen its address, routes do: it is the one from which it reached the hub. */
 void ws_witness_introduction(json_t *introduction, json_t *hubs_own, int fd)
 {
 	struct ws_ip seen = ws_remote_end(fd).ip;
 	bool is_remote = !share_a_host(introduction, hubs_own);
 
-	json_object_set_new(introduction, "seen", ws_json_ip(&seen));
+	if (!ws_flag_in(introduction, "is_final"))
+		json_object_set_new(introduction, "seen", ws_json_ip(&seen));
 	json_object_set_new(introduction, "round_trip_ns", ws_json_u64(ws_round_trip_ns(fd)));
-	if (!json_object_get(hubs_own, "seen") ||
-	    (is_remote && !ws_flag_in(hubs_own, "has_guests"))) {
+	if (!ws_flag_in(hubs_own, "is_final") &&
+	    (is_remote || !json_object_get(hubs_own, "seen"))) {
 		json_object_update_new(hubs_own, describe_end(fd));
 		json_object_set(hubs_own, "seen", json_object_get(introduction, "dialled"));
-		json_object_set_new(hubs_own, "has_guests", json_boolean(is_remote));
+		json_object_set_new(hubs_own, "is_final", json_boolean(is_remote));
 	}
 	json_object_del(introduction, "dialled");
 }
@@ -95,8 +84,7 @@ static struct ws_member member_for(const json_t *introduction)
 static void form_members(struct ws_roster *roster, const json_t *introductions)
 {
 	struct ws_demand *demand = &roster->demand;
-	int group = demand->flat || roster->on_one_host ? howmany(demand->ranks, WS_MAX_CHILDREN) :
-							  0;
+	int group = demand->flat || roster->on_one_host ? ws_fixed_group(demand->ranks) : 0;
 	int filling[WS_MAX_RANKS] = {}; /* by host: its latest member */
 	int placed[WS_MAX_RANKS] = {};
 

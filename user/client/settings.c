@@ -1,13 +1,15 @@
 #include "user/client/settings.h"
 
-#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "user/base/base.h"
+#include "user/base/config.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
-#include "user/plan/plan.h"
+#include "user/client/launcher.h"
 #include "user/proto/control.h"
+#include "user/proto/networks.h"
 
 #define CENTURY_SECONDS 3e9
 
@@ -17,40 +19,36 @@ int64_t ws_timeout_ns(double seconds)
 							   WS_NEVER;
 }
 
-static int read_ranks(struct ws_settings *settings)
+int ws_settings_take_options(struct ws_settings *settings, const struct wiresum_options *options)
 {
-	long rank = settings->rank;
-	long ranks = settings->ranks;
+	struct wiresum_options *given = &settings->options;
 
-	if (!ranks) {
-		if (!ws_env("RANK", NULL) || !ws_env("WORLD_SIZE", NULL))
-			return ws_fail(EINVAL,
-				       "RANK and WORLD_SIZE are not set: use a launcher, such "
-				       "as torchrun or `wiresum testbed run`");
-		if (ws_parse_count("WORLD_SIZE", getenv("WORLD_SIZE"), 1, INT_MAX, &ranks) ||
-		    ws_parse_count("RANK", getenv("RANK"), 0, ranks - 1, &rank))
-			return -EINVAL;
-	}
-	if (rank < 0 || rank >= ranks)
-		return ws_fail(EINVAL, "there is no rank %ld in a job of %ld", rank, ranks);
-	if (ranks > WS_MAX_RANKS)
-		return ws_fail(E2BIG, "the job has %ld ranks, and the limit is %d", ranks,
-			       WS_MAX_RANKS);
-	settings->rank = (int)rank;
-	settings->ranks = (int)ranks;
+	*settings = (struct ws_settings){};
+	if (options && options->size < offsetof(struct wiresum_options, name))
+		return ws_fail(EINVAL, "set the options' size to sizeof(struct wiresum_options)");
+	if (options)
+		memcpy(given, options, MIN(options->size, sizeof(*given)));
+	given->name = given->name ?: program_invocation_short_name;
+	if (strlen(given->name) > WS_MAX_NAME_BYTES)
+		return ws_fail(EINVAL, "a job's name has at most %d bytes", WS_MAX_NAME_BYTES);
+	if (given->fallback && !given->allgather)
+		return ws_fail(EINVAL, "a join with a fallback needs an all-gather");
+	if (!given->ranks)
+		return ws_launcher_read(given);
+	if (given->rank < 0 || given->rank >= given->ranks)
+		return ws_fail(EINVAL, "there is no rank %d in a job of %d", given->rank,
+			       given->ranks);
 	return 0;
 }
 
-static int read_timeout(double seconds, struct ws_settings *settings)
+static int read_timeout(struct ws_settings *settings)
 {
-	settings->timeout_ns = ws_timeout_ns(seconds);
-	if (seconds != 0)
-		return 0;
-
-	int status = ws_parse_duration("WIRESUM_TIMEOUT", ws_env("WIRESUM_TIMEOUT", "30m"),
+	int status = ws_parse_duration("WIRESUM_TIMEOUT", ws_setting("WIRESUM_TIMEOUT", "30m"),
 				       &settings->timeout_ns);
 
-	if (!settings->timeout_ns)
+	if (settings->options.timeout_seconds != 0)
+		settings->timeout_ns = ws_timeout_ns(settings->options.timeout_seconds);
+	else if (!settings->timeout_ns)
 		settings->timeout_ns = WS_NEVER;
 	return status;
 }
@@ -58,38 +56,55 @@ static int read_timeout(double seconds, struct ws_settings *settings)
 static int read_switch(const char *name, bool *is_on)
 {
 	long value = 0;
-	int status = ws_parse_count(name, ws_env(name, "0"), 0, 1, &value);
+	int status = ws_parse_count(name, ws_setting(name, "0"), 0, 1, &value);
 
-	*is_on = value;
+	*is_on = !status && value;
 	return status;
 }
 
-int ws_settings_read(const struct wiresum_options *options, struct ws_settings *settings)
+static int read_ports(struct ws_ports *ports)
 {
-	const char *require = ws_env("WIRESUM_REQUIRE", NULL);
-	struct wiresum_options given = {};
+	const char *text = ws_setting("WIRESUM_PORTS", NULL);
+	char *end;
 
-	if (options && options->size < offsetof(struct wiresum_options, name))
-		return ws_fail(EINVAL, "set the options' size to sizeof(struct wiresum_options)");
-	if (options)
-		memcpy(&given, options, MIN(options->size, sizeof(given)));
-	if (require && strcmp(require, "xdp") != 0)
+	if (!text)
+		return 0;
+
+	long first = strtol(text, &end, 10);
+	long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+	if (*end || first < 1 || first > last || last > UINT16_MAX)
+		return ws_fail(EINVAL, "WIRESUM_PORTS is '%s', not a range such as 7500-7599",
+			       text);
+	*ports = (struct ws_ports){ first, last };
+	return 0;
+}
+
+static int read_interface(struct ws_network *network)
+{
+	const char *names = ws_setting("WIRESUM_IFACE", NULL);
+
+	if (names && ws_choose_network(names, network))
+		return ws_fail(EINVAL, "WIRESUM_IFACE is '%s', but %s", names, ws_error());
+	return 0;
+}
+
+int ws_settings_read(struct ws_settings *settings)
+{
+	const char *require = ws_setting("WIRESUM_REQUIRE", NULL);
+	int status = read_switch("WIRESUM_DISABLE", &settings->is_disabled);
+
+	if (settings->is_disabled && settings->options.fallback) /* whatever else is wrong */
+		return 0;
+	status = status ?: ws_config_check();
+	if (!status && require && strcmp(require, "xdp") != 0)
 		return ws_fail(EINVAL, "WIRESUM_REQUIRE is '%s', but can only be 'xdp'", require);
-	*settings = (struct ws_settings){
-		.rank = given.rank,
-		.ranks = given.ranks,
-		.name = given.name ?: program_invocation_short_name,
-		.allgather = given.allgather,
-		.allgather_context = given.allgather_context,
-		.controller = ws_env("WIRESUM_CONTROLLER", NULL),
-		.token_file = ws_env("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE),
-		.require_xdp = require != NULL,
-	};
-	if (strlen(settings->name) > WS_MAX_NAME_BYTES)
-		return ws_fail(EINVAL, "a job's name has at most %d bytes", WS_MAX_NAME_BYTES);
-
-	int status = read_ranks(settings) ?: read_timeout(given.timeout_seconds, settings);
-
+	settings->require_xdp = require && !settings->is_disabled;
+	settings->controller = ws_setting("WIRESUM_CONTROLLER", NULL);
+	settings->token_file = ws_setting("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE);
+	status = status ?: read_timeout(settings);
+	status = status ?: read_ports(&settings->ports);
+	status = status ?: read_interface(&settings->network);
 	status = status ?: read_switch("WIRESUM_STATS", &settings->print_statistics);
 	return status ?: read_switch("WIRESUM_REPRODUCIBLE", &settings->reproducible);
 }

@@ -202,6 +202,8 @@ static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chu
 	struct ws_route *route = chunk->route;
 	int64_t taken_ns = MAX(stream->now_ns - chunk->first_sent_ns, 1);
 
+	if (!chunk->offset)
+		stream->statistics.waited_ns += taken_ns;
 	if (!route->quickest_ns || taken_ns < route->quickest_ns) {
 		route->quickest_ns = taken_ns;
 		stream->path_ns = 0;

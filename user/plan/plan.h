@@ -89,6 +89,12 @@ uint32_t ws_member_place(const struct ws_tree *tree, int member);
 /* The best kind of site among its roots. */
 enum ws_site_kind ws_plan_kind(const struct ws_plan *plan);
 
+/* Where the bits must not depend on placement, so many ranks in a row are summed first. */
+static inline int ws_fixed_group(int ranks)
+{
+	return (ranks + WS_MAX_CHILDREN - 1) / WS_MAX_CHILDREN;
+}
+
 /* The trees that need only the ranks. Returns false if this one's sites are hidden. */
 int ws_host_tree_count(const struct ws_demand *demand);
 bool ws_host_tree(const struct ws_demand *demand, int number, struct ws_tree *tree);

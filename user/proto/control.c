@@ -6,34 +6,26 @@
 #include "maps/wire.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/text.h"
 
 #define PATIENCE_NS (20 * WS_SECOND)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPACE " \t\r\n"
 
 int ws_read_token(const char *path, char token[WS_TOKEN_BYTES])
 {
-	char text[WS_TOKEN_BYTES] = "";
-	FILE *file = fopen(path, "re");
+	char text[WS_TOKEN_BYTES];
+	int status = ws_read_text("the token file", path, text, sizeof(text));
 
-	if (!file)
-		return ws_fail_errno("cannot read the token file %s", path);
+	if (status)
+		return status;
 
-	size_t bytes = fread(text, 1, sizeof(text) - 1, file);
-	const char *start = text;
+	const char *start = text + strspn(text, SPACE);
 	size_t length = 0;
 
-	fclose(file);
-	if (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		start += strlen(BYTE_ORDER_MARK);
-	start += strspn(start, SPACE);
 	while (start[length] > ' ' && start[length] <= '~')
 		length++;
-	if (!length || start + length + strspn(start + length, SPACE) != text + bytes ||
-	    bytes == sizeof(text) - 1)
-		return ws_fail(EINVAL,
-			       "the token file %s must hold one ASCII word of under %d bytes", path,
-			       WS_TOKEN_BYTES - 1);
+	if (!length || start[length + strspn(start + length, SPACE)])
+		return ws_fail(EINVAL, "the token file %s must hold one ASCII word", path);
 	snprintf(token, WS_TOKEN_BYTES, "%.*s", (int)length, start);
 	return 0;
 }

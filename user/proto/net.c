@@ -121,7 +121,7 @@ static int close_and_return(int fd, int status)
 	return status;
 }
 
-int ws_bind(int type, const struct ws_endpoint *endpoint)
+static int bind_socket(int type, const struct ws_endpoint *endpoint)
 {
 	union ws_sockaddr address;
 	socklen_t bytes = ws_to_sockaddr(endpoint, &address);
@@ -141,12 +141,29 @@ int ws_bind(int type, const struct ws_endpoint *endpoint)
 
 int ws_tcp_listen(const struct ws_endpoint *endpoint)
 {
-	int fd = ws_bind(SOCK_STREAM, endpoint);
+	int fd = bind_socket(SOCK_STREAM, endpoint);
 
 	if (fd < 0 || !listen(fd, SOMAXCONN))
 		return fd;
 	return close_and_return(fd, ws_fail_errno("cannot listen on %s",
 						  ws_endpoint_text(endpoint).text));
+}
+
+int ws_take_port(int type, struct ws_ports ports)
+{
+	uint32_t count = ports.last - ports.first + 1;
+	uint32_t start = ws_random_u64() % count;
+	int fd = -EADDRINUSE;
+
+	for (uint32_t i = 0; i < count && fd == -EADDRINUSE; i++) {
+		struct ws_endpoint any = { .port = ports.first + (start + i) % count };
+
+		fd = type == SOCK_STREAM ? ws_tcp_listen(&any) : bind_socket(type, &any);
+	}
+	if (fd == -EADDRINUSE && count > 1)
+		ws_set_error("every %s port from %u to %u is in use",
+			     type == SOCK_STREAM ? "TCP" : "UDP", ports.first, ports.last);
+	return fd;
 }
 
 static int fail_to_connect(int fd, const struct ws_endpoint *endpoint, int error)

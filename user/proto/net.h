@@ -12,6 +12,12 @@ union ws_sockaddr {
 	struct sockaddr_in6 v6;
 };
 
+/* Both 0 is any port. */
+struct ws_ports {
+	uint16_t first;
+	uint16_t last;
+};
+
 socklen_t ws_to_sockaddr(const struct ws_endpoint *endpoint, union ws_sockaddr *address);
 struct ws_endpoint ws_from_sockaddr(const struct sockaddr *address);
 /* Takes "host", "host:port" or "[address]:port". */
@@ -25,8 +31,9 @@ int64_t ws_round_trip_ns(int fd);
 
 /* These return a non-blocking socket. With no address set, a bound one has all, of both versions.
  */
-int ws_bind(int type, const struct ws_endpoint *endpoint);
 int ws_tcp_listen(const struct ws_endpoint *endpoint);
+/* Binds a free port of the range, and listens if that is for TCP. */
+int ws_take_port(int type, struct ws_ports ports);
 /* The connection may not be up yet; if it fails, that shows in its first use. */
 int ws_tcp_start(const struct ws_endpoint *endpoint);
 int ws_tcp_connect(const struct ws_endpoint *endpoint, int64_t deadline_ns);

@@ -1,5 +1,6 @@
 #include "user/proto/networks.h"
 
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <linux/ethtool.h>
 #include <linux/if_vlan.h>
@@ -8,8 +9,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "bpf/checksum.h"
+#include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/proto/net.h"
 
@@ -31,6 +35,7 @@ static void describe_interface(int fd, const char *name, struct ws_network *netw
 	struct ifreq request = {};
 	int32_t mbit = ask(fd, name, &settings) ? (int32_t)ethtool_cmd_speed(&settings) : 0;
 
+	snprintf(network->interface, sizeof(network->interface), "%s", name);
 	ask(fd, name, &driver);
 	if (strcmp(driver.driver, "bridge") != 0)
 		network->rate_bps = (mbit > 0 ? mbit : ASSUMED_MBIT) * 1000000ULL;
@@ -79,4 +84,45 @@ int ws_list_networks(struct ws_network *networks, int most)
 	close(fd);
 	freeifaddrs(all);
 	return count;
+}
+
+int ws_choose_network(const char *interfaces, struct ws_network *chosen)
+{
+	struct ws_network *networks = ws_zeros(WS_MAX_NETWORKS, sizeof(*networks));
+	int count = ws_list_networks(networks, WS_MAX_NETWORKS);
+	bool found = false;
+
+	for (const char *name = interfaces; *name && !found; name += strspn(name, ", ")) {
+		size_t length = strcspn(name, ", ");
+
+		for (const struct ws_network *one = networks; one < networks + count; one++) {
+			if (strlen(one->interface) != length ||
+			    strncmp(one->interface, name, length) != 0 ||
+			    (found && (ws_ip_is_v4(&chosen->ip) || !ws_ip_is_v4(&one->ip))))
+				continue;
+			*chosen = *one;
+			found = true;
+		}
+		name += length;
+	}
+	free(networks);
+	return found ? 0 :
+		       ws_fail(ENODEV,
+			       "no such interface is up with an address that other hosts can reach");
+}
+
+uint64_t ws_host_id(void)
+{
+	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	uint64_t boot[4] = {};
+	struct stat stack;
+	bool is_known = read(fd, boot, sizeof(boot)) > 0 &&
+			!stat("/proc/thread-self/ns/net", &stack);
+	uint64_t id = is_known ? stack.st_ino : ws_random_u64();
+
+	if (fd >= 0)
+		close(fd);
+	for (size_t i = 0; i < WS_COUNT_OF(boot); i++)
+		id = ws_mix(ws_mix(id, 0), boot[i]);
+	return id;
 }

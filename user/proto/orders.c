@@ -58,9 +58,10 @@ json_t *ws_network_to_json(const struct ws_network *network)
 
 struct ws_network ws_network_from_json(const json_t *message)
 {
-	return (struct ws_network){ ws_ip_in(message, "address"),
-				    (int)MIN((uint64_t)ws_number_in(message, "prefix"), 128),
-				    (int)ws_number_in(message, "mtu"),
-				    ws_number_in(message, "rate_bps"),
-				    ws_number_in(message, "vlan") };
+	return (struct ws_network){ .ip = ws_ip_in(message, "address"),
+				    .prefix = (int)MIN((uint64_t)ws_number_in(message, "prefix"),
+						       128),
+				    .mtu = (int)ws_number_in(message, "mtu"),
+				    .rate_bps = ws_number_in(message, "rate_bps"),
+				    .vlan = ws_number_in(message, "vlan") };
 }

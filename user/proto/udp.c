@@ -6,7 +6,6 @@
 #include "bpf/seal.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
-#include "user/proto/net.h"
 
 #define WANTED_BUFFER_BYTES (2 << 20)
 #define CHARGE_PER_PACKET 4096 /* the most that drivers commonly charge a socket for a frame */
@@ -53,12 +52,12 @@ static uint32_t grow_buffer(int fd, int option)
 	return bytes / CHARGE_PER_PACKET;
 }
 
-int ws_udp_open(struct ws_udp *udp, uint16_t port)
+int ws_udp_open(struct ws_udp *udp, struct ws_ports ports)
 {
 	struct ws_udp_batches *batches = calloc(1, sizeof(*batches));
 
 	*udp = (struct ws_udp){ .batches = batches };
-	udp->fd = ws_bind(SOCK_DGRAM, &(struct ws_endpoint){ .port = port });
+	udp->fd = ws_take_port(SOCK_DGRAM, ports);
 	if (udp->fd < 0)
 		return udp->fd;
 	if (!batches)

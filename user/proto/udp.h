@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "maps/address.h"
 #include "maps/wire.h"
+#include "user/proto/net.h"
 
 struct ws_udp {
 	int fd;
@@ -15,8 +15,8 @@ struct ws_udp {
 	struct ws_udp_batches *batches;
 };
 
-/* Port 0 is any. Close it whether or not this succeeds. */
-int ws_udp_open(struct ws_udp *udp, uint16_t port);
+/* Close it whether or not this succeeds. */
+int ws_udp_open(struct ws_udp *udp, struct ws_ports ports);
 void ws_udp_close(struct ws_udp *udp);
 
 /* Sizes the bundles in which packets leave, as TCP does: to a moment's worth of this rate. */

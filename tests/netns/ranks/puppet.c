@@ -202,15 +202,14 @@ static json_t *do_fork(const json_t *command)
 
 static json_t *do_statistics(const json_t *command)
 {
-	static const char *const paths[] = { "alone", "xdp", "hosts", "agent" };
 	struct wiresum_statistics seen;
 
 	(void)command;
 	wiresum_statistics(comm, &seen, sizeof(seen));
-	return json_pack("{ss sI sI sI sI sI sI sI}", "path", paths[seen.path], "calls", seen.calls,
-			 "xdp_chunks", seen.xdp_chunks, "host_chunks", seen.host_chunks, "repeats",
-			 seen.repeats, "damaged", seen.damaged, "plans", seen.plans, "levels",
-			 seen.levels);
+	return json_pack("{ss sI sI sI sI sI sI sI}", "path", ws_path_names[seen.path], "calls",
+			 seen.calls, "xdp_chunks", seen.xdp_chunks, "host_chunks", seen.host_chunks,
+			 "repeats", seen.repeats, "damaged", seen.damaged, "plans", seen.plans,
+			 "levels", seen.levels);
 }
 
 int main(void)

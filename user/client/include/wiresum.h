@@ -15,6 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define WIRESUM_VERSION "0.1.0"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -54,13 +56,20 @@ typedef int wiresum_allgather(void *context, const void *mine, void *all, size_t
 struct wiresum_options {
 	size_t size; /* sizeof(struct wiresum_options): later versions may add fields */
 	int rank;
-	int ranks;	  /* 0 takes both from RANK and WORLD_SIZE */
+	int ranks;	  /* 0 takes both from the launcher: torchrun, mpirun or srun */
 	const char *name; /* in `wiresum show`; NULL for the program's */
 	/* For the join and for each call. 0 is WIRESUM_TIMEOUT or 30 minutes; below 0 is none. */
 	double timeout_seconds;
-	/* How the ranks find each other. With NULL they meet at MASTER_ADDR, on MASTER_PORT + 1. */
+	/* How the ranks find each other. With NULL they go by the launcher. */
 	wiresum_allgather *allgather;
 	void *allgather_context;
+	/*
+	 * The name of another library that the caller can use, or NULL. It needs `allgather`. Where
+	 * wiresum is disabled or cannot run, every rank's join then returns -EOPNOTSUPP.
+	 */
+	const char *fallback;
+	/* A thread that waits long for a call keeps calling this, unless it is NULL. */
+	void (*while_waiting)(void);
 };
 
 enum wiresum_path {
@@ -81,6 +90,7 @@ struct wiresum_statistics {
 	uint64_t damaged;     /* packets received with a bad checksum */
 	uint64_t plans;	      /* that it has used: one more for each change or failover */
 	uint64_t levels;      /* the most in any of their trees: each rounds once */
+	uint64_t waited_ns;   /* for its calls' first results: the slowest rank has the least */
 };
 
 /* All ranks join together, and succeed or fail together. `options` may be NULL. */

@@ -23,6 +23,7 @@ _STATISTICS = (
     "damaged",
     "plans",
     "levels",
+    "waited_ns",
 )
 
 _Allgather = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t)
@@ -40,7 +41,7 @@ class _Options(ctypes.Structure):
     )
 
 
-_c = ctypes.CDLL(str(Path(__file__).with_name("libwiresum.so")))
+_c = ctypes.CDLL(str(Path(__file__).with_name("libwiresum.so.1")))
 _REDUCE = (c_void_p, c_void_p, c_void_p, c_size_t, c_int, c_int)
 _c.wiresum_allreduce.argtypes = _REDUCE
 _c.wiresum_allreduce_start.argtypes = (*_REDUCE, POINTER(c_void_p))

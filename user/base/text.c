@@ -1,0 +1,27 @@
+#include "user/base/text.h"
+
+#include <stdio.h>
+
+#include "user/base/error.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+int ws_read_text(const char *what, const char *path, char *text, size_t room)
+{
+	FILE *file = fopen(path, "re");
+	size_t bytes = file ? fread(text, 1, room, file) : 0;
+	int status = !file || ferror(file) ? ws_fail_errno("cannot read %s %s", what, path) : 0;
+
+	if (file)
+		fclose(file);
+	if (status)
+		return status;
+	if (bytes == room)
+		return ws_fail(EFBIG, "%s %s has over %zu bytes", what, path, room - 1);
+	if (memchr(text, '\0', bytes))
+		return ws_fail(EINVAL, "%s %s must be ASCII or UTF-8 text", what, path);
+	text[bytes] = '\0';
+	if (ws_starts_with(text, BYTE_ORDER_MARK))
+		memmove(text, text + strlen(BYTE_ORDER_MARK), bytes + 1 - strlen(BYTE_ORDER_MARK));
+	return 0;
+}

@@ -1,0 +1,20 @@
+#include "user/client/notice.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "user/base/error.h"
+
+void ws_notice(const char *format, ...)
+{
+	static atomic_flag said = ATOMIC_FLAG_INIT;
+	char line[2 * WS_MESSAGE_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	if (!atomic_flag_test_and_set(&said))
+		fprintf(stderr, "wiresum: %s\n", line);
+}

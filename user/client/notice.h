@@ -1,0 +1,5 @@
+/* The library's one unasked line. */
+#pragma once
+
+/* Says that the job takes a slower path, unless this process has said so before. */
+__attribute__((format(printf, 1, 2))) void ws_notice(const char *format, ...);
