@@ -159,6 +159,19 @@ $(B)/objects/netns-testbed/bench/mpi_%.o: CPPFLAGS += $(MPI_FLAGS)
 $(B)/bench/mpi_%: $(B)/objects/netns-testbed/bench/mpi_%.o $(call objects,user/cli/sweep*.c) $(BASE)
 	$(call link,$(shell $(OPEN_MPI) --showme:link) -lm)
 
+MPI_PROGRAMS := $(foreach family,openmpi mpich,$(B)/tests/mpi/calls.$(family) $(B)/tests/mpi/bindings.$(family))
+# Debian's mpi4py is for Open MPI. The other has an MPICH of its own, and so a shim of its own.
+mpi-programs: $(MPI_PROGRAMS)
+	@MPICH_CC=$(CC) $(MAKE) --no-print-directory B=$(B)/tests/mpi/other MPICC=.venv/mpich/bin/mpicc shims
+
+$(B)/tests/mpi/calls.%: tests/mpi/ranks/calls.c
+	@mkdir -p $(@D)
+	mpicc.$* $(USER_FLAGS) $(CFLAGS) -rdynamic $< -o $@
+
+$(B)/tests/mpi/bindings.%: tests/mpi/ranks/bindings.f90
+	@mkdir -p $(@D)
+	mpifort.$* -w -fallow-argument-mismatch $< -o $@
+
 $(B)/gradients.f32: tests/support/record_gradients.py netns-testbed/demo/fashion.py
 	PYTHONPATH=netns-testbed/demo $(TORCH_PYTHON) $< $@
 
@@ -178,7 +191,7 @@ demo:
 
 test:
 	@$(SETUP) build testbed torch test mpi
-	@$(MAKE) $(JOBS) -s test-programs
+	@$(MAKE) $(JOBS) -s test-programs mpi-programs
 	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
 	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest $(PYTEST_ARGS)
 
@@ -207,7 +220,8 @@ lint:
 	@$(SETUP) build torch test mpi lint
 	@clang-format --dry-run -Werror $(call sources,*.[ch])
 	@$(MAKE) $(JOBS) -s -k $(TIDY)
-	shellcheck .ci/run $(call sources,*.sh)
+	shellcheck .ci/run $(call sources,*.sh) user/packaging/completion.bash user/packaging/debian/*.prerm
+	mandoc -T lint -W warning docs/man/*
 	$(LINTERS)/ruff check .
 	$(LINTERS)/ruff format --check .
 	$(LINTERS)/mypy --python-executable $(TORCH_PYTHON)

@@ -89,7 +89,7 @@ static size_t count_enlisted(const struct ws_endpoint *controller)
 {
 	json_t *report;
 
-	if (ws_controller_show(controller, &report))
+	if (ws_controller_ask(controller, "show", NULL, &report))
 		return 0;
 
 	size_t count = json_array_size(json_object_get(report, "aggregators"));

@@ -79,6 +79,7 @@ install_debian "${wanted[@]}"
 for group; do
 	case $group in
 	torch) find_torch ;;
+	test) make_environment mpich "mpi4py=4.* mpich=4.*" "mpi4py==4.* mpich==4.*" ;;
 	lint) make_environment lint "ruff mypy" "ruff mypy" ;;
 	esac
 done

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 BUILD = ROOT / os.environ.get("WIRESUM_BUILD", "build")
 SANITIZED = BUILD / "sanitized"
 TORCH_PYTHON = ROOT / ".venv/python"
-PATIENCE = 120
+PATIENCE = int(os.environ.get("PATIENCE", "120"))
 CHUNK_BYTES = 1440
 FAULTS = "--loss 5% --duplicate 5% --reorder 5% --corrupt 5%"
 
@@ -74,6 +74,19 @@ class Cluster:
         process = subprocess.Popen(argv, env=self.env | (env or {}), text=True, **options)
         self.processes.append(process)
         return process
+
+    def mpirun(self, family, *command, hosts="h0,h1,h2,h3", env=None, **options):
+        if family == "openmpi":
+            return self.command("mpirun", "--hosts", hosts, "--", *command, env=env, **options)
+        enter = f'exec wiresum testbed exec "$(echo {hosts} | cut -d, -f$((PMI_RANK + 1)))" -- "$@"'
+        hydra = ["mpirun.mpich", "-n", hosts.count(",") + 1, "sh", "-c", enter, "-"]
+        env = {
+            "UCX_TLS": "tcp,self",
+            "UCX_NET_DEVICES": "eth0",
+            "MPIR_CVAR_NOLOCAL": "1",
+            **(env or {}),
+        }
+        return self.exec("h0", *hydra, *command, env=env, **options)
 
     def node(self, name):
         nodes = json.loads((self.folder / "state.json").read_text())["nodes"]

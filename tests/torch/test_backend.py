@@ -11,18 +11,58 @@ from cluster import TORCH_PYTHON, eventually
 RANKS = Path(__file__).with_name("ranks")
 
 
-def play(cluster, scenarios, **options):
+def play(cluster, scenarios, hosts="h0,h1,h2", **options):
     script = [TORCH_PYTHON, RANKS / "scenarios.py", *scenarios.split()]
-    return cluster.command("run", "--hosts", "h0,h1,h2", "--", *script, **options)
+    return cluster.command("run", "--hosts", hosts, "--", *script, **options)
 
 
-def test_collectives_and_training(router, path):
-    scenarios = "dtypes_and_ops exact_sums_and_means shapes futures other_collectives subgroups ddp"
+def test_collectives(router, path):
+    scenarios = """dtypes_and_ops exact_sums_and_means shapes futures coalesced_and_functional
+        other_collectives tensors_that_gloo_frees subgroups impatient_wait ddp"""
     assert f"path: {path}" in play(router(plain=True), scenarios).stdout
 
 
+def test_training(up):
+    scenarios = """exact_sums_and_means ddp no_sync unused_parameters uneven_inputs mixed_precision
+        stock_hooks sharding staging our_hook"""
+    cluster = up("router --hosts 4 --rate none", plain=True)
+    assert "path: xdp" in play(cluster, scenarios, "h0,h1,h2,h3").stdout
+
+
+@pytest.mark.parametrize(("setting", "path"), [("0", "xdp"), ("1", "gloo")])
+def test_the_hook_beside_another_backend(up, setting, path):
+    env = {"BACKEND": "gloo", "WIRESUM_DISABLE": setting}
+    done = play(up("router --hosts 2", plain=True), "our_hook", "h0,h1", env=env)
+    assert (done.stdout, done.stderr) == (f"path: {path}\n", "")
+
+
+def test_disabled_on_one_rank_is_gloo_on_all(up):
+    script = f"WIRESUM_DISABLE=$((RANK == 1)) exec {TORCH_PYTHON} {RANKS}/scenarios.py shapes ddp"
+    done = up("router --hosts 2", plain=True).command("run", "--", "sh", "-c", script)
+    assert (done.stdout, done.stderr) == ("path: gloo\n", "")
+
+
+def test_two_groups_of_one_job_share_too_few_slots(up):
+    cluster = up("router --hosts 3 --rate none --no-agents", plain=True)
+    cluster.start_agent("r0", "--pool", "256KiB")
+    assert "path: xdp" in play(cluster, "more_groups_than_slots", env=cluster.settings).stdout
+
+
+def test_an_elastic_job_restarts(up):
+    launch = f"""exec {TORCH_PYTHON} -m torch.distributed.run --nnodes 2 --max-restarts 1 \\
+        --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT --rdzv-conf is_host=$((!RANK)) \\
+        --local-addr $(ip -br -4 address show eth0 | awk -F'[ /]+' '{{print $3}}') \\
+        {RANKS / "scenarios.py"} first_attempt_dies"""
+    done = up("router --hosts 2", plain=True).command("run", "--", "sh", "-c", launch)
+    assert done.stdout.count("finished attempt 1") == 2 and "path: xdp" in done.stdout
+
+
 def test_a_failed_all_reduce_raises(router):
-    done = play(router(plain=True), "unequal_calls deadline death_in_backward", check=False)
+    done = play(
+        router(plain=True),
+        "unequal_calls deadline deadline_set_later death_in_backward",
+        check=False,
+    )
     assert done.stdout.count("rank 2 died") == 2, done.stdout + done.stderr
 
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "user/agent/check.h"
 #include "user/agent/liaison.h"
 #include "user/agent/token.h"
 #include "user/base/config.h"
@@ -12,7 +13,7 @@
 #include "user/controller/server.h"
 #include "user/topology/topology.h"
 
-enum option_key { CONTROLLER = 256, TOKEN_FILE, POOL, USERSPACE, LISTEN, TOPOLOGY };
+enum option_key { CONTROLLER = 256, TOKEN_FILE, POOL, USERSPACE, LISTEN, TOPOLOGY, CHECK };
 
 struct arguments {
 	const char *controller;
@@ -34,6 +35,7 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
 	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
+	{ "check", CHECK, NULL, OPTION_HIDDEN, NULL, 0 }, /* for `wiresum doctor` */
 	{ NULL, 0, NULL, 0, "For the controller:", 1 },
 	{ "listen", LISTEN, "ADDRESS[:PORT]", 0, "Where it listens (every address, port 7470)", 1 },
 	{ "topology", TOPOLOGY, "FILE", 0, "The network, if it is more than one router or switch",
@@ -67,6 +69,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case TOPOLOGY:
 		arguments->topology = value;
 		return 0;
+	case CHECK:
+		ws_agent_check();
+		exit(0);
 	case ARGP_KEY_SUCCESS:
 		if (arguments->controller && (arguments->listen || arguments->topology))
 			return -ws_fail(

@@ -2,4 +2,5 @@
 #pragma once
 
 int ws_show(int argc, char **argv);
+int ws_doctor(int argc, char **argv);
 int ws_bench(int argc, char **argv);

@@ -1,6 +1,9 @@
 /* `wiresum` needs no libbpf: the commands that do are programs of their own. */
+#include <stdio.h>
 #include <unistd.h>
+#include <wiresum.h>
 
+#include "maps/wire.h"
 #include "user/base/base.h"
 #include "user/base/command.h"
 #include "user/base/error.h"
@@ -14,6 +17,11 @@ static int run_sibling(const char *name, char **argv)
 	if (status)
 		return status;
 	execv(path, argv);
+	if (errno == ENOENT)
+		return ws_fail(ENOENT,
+			       "%s is not installed here: it comes with `make install` and "
+			       "the wiresum-agent package, but not with pip",
+			       name);
 	return ws_fail_errno("cannot run %s", path);
 }
 
@@ -29,11 +37,20 @@ static int testbed(int argc, char **argv)
 	return run_sibling("wiresum-testbed", argv);
 }
 
+static int version(int argc, char **argv)
+{
+	(void)argc, (void)argv;
+	printf("wiresum %s, protocol %d\n", WIRESUM_VERSION, WS_VERSION);
+	return 0;
+}
+
 static const struct ws_command commands[] = {
 	{ "show", ws_show, "aggregators, jobs, slots and drops (the default)" },
 	{ "agent", agent, "sum gradients on this box" },
+	{ "doctor", ws_doctor, "what this box or network can do, and the gain to expect" },
 	{ "bench", ws_bench, "time and check all-reduce; run it on every rank" },
 	{ "testbed", testbed, "an emulated cluster in network namespaces" },
+	{ "--version", version, NULL },
 };
 
 int main(int argc, char **argv)

@@ -145,7 +145,7 @@ int ws_show(int argc, char **argv)
 	int status = ws_config_check() ?:
 			     ws_resolve(arguments.controller, WS_CONTROLLER_PORT, &controller);
 
-	status = status ?: ws_controller_show(&controller, &report);
+	status = status ?: ws_controller_ask(&controller, "show", NULL, &report);
 	if (status == -ECONNREFUSED)
 		ws_set_error("%s\nName one with --controller, or for a testbed run: "
 			     "wiresum testbed exec h0 -- wiresum show",

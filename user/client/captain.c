@@ -201,13 +201,21 @@ static int64_t act(struct wiresum_comm *comm)
 	return 0;
 }
 
+const char *ws_captain_path_text(enum wiresum_path path)
+{
+	return path == WIRESUM_PATH_HOSTS ? "the ranks do the sums themselves" :
+					    "an agent does the sums in userspace";
+}
+
+const char *ws_captain_why(const struct wiresum_comm *comm)
+{
+	return comm->captain->why;
+}
+
 static void announce(const struct wiresum_comm *comm)
 {
 	if (comm->course->path != WIRESUM_PATH_XDP && *comm->captain->why)
-		ws_notice("%s, which is slower: %s",
-			  comm->course->path == WIRESUM_PATH_HOSTS ?
-				  "the ranks do the sums themselves" :
-				  "an agent does the sums in userspace",
+		ws_notice("%s, which is slower: %s", ws_captain_path_text(comm->course->path),
 			  comm->captain->why);
 }
 

@@ -73,27 +73,31 @@ static int explain_mismatch(const json_t *calls)
 	return ws_fail(EBADMSG, "the ranks disagree on the count, the type or the op of a call");
 }
 
-static int explain_timeout(const struct wiresum_comm *comm, const struct wiresum_request *request)
+static void explain_delay(const struct wiresum_comm *comm, const struct wiresum_request *request)
 {
 	const struct ws_link *silent = ws_repair_find_silence(&comm->stream, 0);
-	double seconds = (double)(request->deadline_ns - request->started_ns) / WS_SECOND;
 	struct ws_ranks in_call = {};
 
-	if (!comm->inquest.answered.count) /* not even this rank's own answer has come back */
-		return ws_fail(ETIMEDOUT, "timed out after %g s waiting for rank 0", seconds);
 	for (int rank = 0; rank < comm->crew.ranks; rank++) {
 		if (json_is_object(json_array_get(comm->inquest.calls, rank)))
 			ws_ranks_add(&in_call, rank);
 	}
-	if (in_call.count < comm->crew.ranks)
-		return ws_fail(ETIMEDOUT, "timed out after %g s waiting for %s", seconds,
-			       ws_ranks_missing(&in_call, comm->crew.ranks).text);
-	if (silent)
-		ws_explain_silence(silent, &comm->stream.udp, &comm->roster);
-	else
-		ws_set_error("every rank has made the call, but its %zu bytes are not through",
+	if (!comm->inquest.answered.count) /* not even this rank's own answer has come back */
+		ws_set_error("waiting for rank 0");
+	else if (in_call.count < comm->crew.ranks)
+		ws_set_error("waiting for %s", ws_ranks_missing(&in_call, comm->crew.ranks).text);
+	else if (!silent)
+		ws_set_error("with every rank in the call, but its %zu bytes not through",
 			     request->bytes);
-	return ws_fail(ETIMEDOUT, "timed out after %g s: %s", seconds, ws_error());
+	else if (ws_explain_silence(silent, &comm->stream.udp, &comm->roster))
+		ws_set_error("because %s", ws_error());
+}
+
+static int explain_timeout(const struct wiresum_comm *comm, const struct wiresum_request *request)
+{
+	explain_delay(comm, request);
+	return ws_fail(ETIMEDOUT, "timed out %s; the timeout is %g s", ws_error(),
+		       (double)(request->deadline_ns - request->started_ns) / WS_SECOND);
 }
 
 void ws_inquest_step(struct wiresum_comm *comm)

@@ -6,9 +6,15 @@
 
 #include "user/base/error.h"
 
+static atomic_flag said = ATOMIC_FLAG_INIT;
+
+void ws_notice_forgo(void)
+{
+	atomic_flag_test_and_set(&said);
+}
+
 void ws_notice(const char *format, ...)
 {
-	static atomic_flag said = ATOMIC_FLAG_INIT;
 	char line[2 * WS_MESSAGE_BYTES];
 	va_list args;
 

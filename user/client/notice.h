@@ -3,3 +3,5 @@
 
 /* Says that the job takes a slower path, unless this process has said so before. */
 __attribute__((format(printf, 1, 2))) void ws_notice(const char *format, ...);
+/* For a program that says so in its own way. */
+void ws_notice_forgo(void);

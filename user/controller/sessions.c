@@ -25,6 +25,14 @@ static int check_token(const struct ws_controller *controller, const char *offer
 	return difference ? ws_fail(EACCES, "wrong token") : 0;
 }
 
+/* For a client that only wants to know whether its token will do. */
+static int acknowledge(struct ws_session *session, const json_t *request)
+{
+	(void)request;
+	session->send(session, json_object());
+	return 0;
+}
+
 static int dispatch(struct ws_session *session, const json_t *request)
 {
 	static const struct {
@@ -33,6 +41,7 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		int (*handle)(struct ws_session *session, const json_t *request);
 	} handlers[] = {
 		{ "show", false, ws_report_request },
+		{ "check", true, acknowledge },
 		{ "enlist", true, ws_box_enlist },
 		{ "counters", false, ws_report_take_counters },
 		{ "plan", true, ws_job_plan },

@@ -16,7 +16,8 @@
 struct ws_mpi_next ws_mpi_next;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static MPI_Comm own_self;
+static MPI_Comm own_world; /* MPICH makes no progress for a communicator of one */
+static int own_rank;
 static int error_code;
 
 __attribute__((constructor)) static void find_next(void)
@@ -74,12 +75,13 @@ int ws_mpi_check_library(void)
 
 void ws_mpi_library_start(void)
 {
-	PMPI_Comm_dup(MPI_COMM_SELF, &own_self);
+	PMPI_Comm_dup(MPI_COMM_WORLD, &own_world);
+	PMPI_Comm_rank(own_world, &own_rank);
 }
 
 void ws_mpi_library_stop(void)
 {
-	PMPI_Comm_free(&own_self);
+	PMPI_Comm_free(&own_world);
 }
 
 /* A probe that finds a message does nothing more, so it looks where none ever comes. */
@@ -87,7 +89,7 @@ void ws_mpi_progress(void)
 {
 	int found;
 
-	PMPI_Iprobe(0, 1, own_self, &found, MPI_STATUS_IGNORE);
+	PMPI_Iprobe(MPI_ANY_SOURCE, 1, own_world, &found, MPI_STATUS_IGNORE);
 }
 
 /* The kernel reads a signal mask before it refuses the request, and reports a fault safely. */
@@ -105,8 +107,8 @@ int ws_mpi_copy(void *to, const void *from, size_t bytes)
 	for (size_t at = 0; at < bytes && code == MPI_SUCCESS; at += LONGEST_COPY) {
 		int piece = (int)MIN(bytes - at, LONGEST_COPY);
 
-		code = PMPI_Sendrecv((const char *)from + at, piece, MPI_BYTE, 0, 0,
-				     (char *)to + at, piece, MPI_BYTE, 0, 0, own_self,
+		code = PMPI_Sendrecv((const char *)from + at, piece, MPI_BYTE, own_rank, 0,
+				     (char *)to + at, piece, MPI_BYTE, own_rank, 0, own_world,
 				     MPI_STATUS_IGNORE);
 	}
 	pthread_mutex_unlock(&lock);

@@ -11,8 +11,9 @@
 
 #define FREE_JOINS 16
 #define LIFE_PER_JOINING 50 /* beyond those, a process spends 2% of its life on unproven ones */
-#define USE_PER_JOIN 10 /* a communicator is proven once its calls have taken so many joins' time  \
-			 */
+#define USE_PER_JOIN                                                                               \
+	10 /* a communicator is proven once its calls have taken so many joins' time               \
+	    */
 #define MOST_JOINED 64
 #define FILES_BESIDE_RANKS 4
 

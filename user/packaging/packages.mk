@@ -8,7 +8,7 @@ MANDIR := $(PREFIX)/share/man
 DOCDIR := $(PREFIX)/share/doc/wiresum
 COMPLETION := $(PREFIX)/share/bash-completion/completions/wiresum
 
-.PHONY: install install-worker install-agent uninstall deb wheel
+.PHONY: install install-worker install-agent uninstall deb wheel wheel-parts
 
 # $(call fill_in,TEMPLATE,FILE)
 fill_in = sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' $(1) | \
@@ -32,7 +32,7 @@ install-worker: worker
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' docs/man/wiresum.1
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' docs/man/libwiresum.3
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man5' docs/man/wiresum.conf.5
-	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' docs/*.md
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' CHANGELOG.md docs/*.md
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' $(wildcard docs/examples/*.*)
 	$(refresh_loader)
 
@@ -63,3 +63,7 @@ deb:
 wheel:
 	mkdir -p $(B)/packages
 	python3 user/packaging/wheel_backend.py $(B)/packages
+
+# A wheel brings its own jansson, since whoever installs one may not be able to.
+wheel-parts: worker
+	cp -L "$$($(CC) -print-file-name=libjansson.so.4)" $(B)

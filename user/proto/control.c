@@ -38,26 +38,27 @@ json_t *ws_request(const char *verb, json_t *fields)
 	return request;
 }
 
-int ws_controller_show(const struct ws_endpoint *controller, json_t **report)
+int ws_controller_ask(const struct ws_endpoint *controller, const char *verb, json_t *fields,
+		      json_t **reply)
 {
 	struct ws_channel channel = { .fd = ws_tcp_connect(controller, ws_deadline(PATIENCE_NS)) };
+	json_t *request = ws_request(verb, fields);
 
-	*report = NULL;
+	*reply = NULL;
+	ws_channel_send(&channel, request);
+	json_decref(request);
 	if (channel.fd < 0)
 		return ws_fail(-channel.fd, "no controller: %s", ws_error());
 
-	json_t *request = ws_request("show", NULL);
-
-	ws_channel_send(&channel, request);
-	json_decref(request);
-
-	int status = ws_channel_await(&channel, ws_deadline(PATIENCE_NS), report);
+	int status = ws_channel_await(&channel, ws_deadline(PATIENCE_NS), reply);
 
 	ws_channel_close(&channel);
 	if (status)
 		return ws_fail(-status, "lost the controller: %s", ws_error());
-	status = ws_status_of(*report);
-	if (status)
-		json_decref(*report);
-	return status ? ws_fail(-status, "the controller refused: %s", ws_error()) : 0;
+	status = ws_status_of(*reply);
+	if (!status)
+		return 0;
+	json_decref(*reply);
+	*reply = NULL;
+	return ws_fail(-status, "the controller refused: %s", ws_error());
 }

@@ -12,5 +12,6 @@ int ws_read_token(const char *path, char token[WS_TOKEN_BYTES]);
 
 /* A request of this protocol version, with `fields`, which this takes, or with none. */
 json_t *ws_request(const char *verb, json_t *fields);
-/* The reply to "show", which the caller then owns. */
-int ws_controller_show(const struct ws_endpoint *controller, json_t **report);
+/* Makes one such request and gives its reply, which the caller then owns, or NULL. */
+int ws_controller_ask(const struct ws_endpoint *controller, const char *verb, json_t *fields,
+		      json_t **reply);

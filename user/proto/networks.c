@@ -27,20 +27,31 @@ static bool ask(int fd, const char *name, void *command)
 	return !ioctl(fd, SIOCETHTOOL, &request);
 }
 
+int ws_interface_mtu(const char *name)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = {};
+
+	snprintf(request.ifr_name, IFNAMSIZ, "%s", name);
+
+	int mtu = ioctl(fd, SIOCGIFMTU, &request) ? 0 : request.ifr_mtu;
+
+	close(fd);
+	return mtu;
+}
+
 static void describe_interface(int fd, const char *name, struct ws_network *network)
 {
 	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
 	struct ethtool_cmd settings = { .cmd = ETHTOOL_GSET };
 	struct vlan_ioctl_args vlan = { .cmd = GET_VLAN_VID_CMD };
-	struct ifreq request = {};
 	int32_t mbit = ask(fd, name, &settings) ? (int32_t)ethtool_cmd_speed(&settings) : 0;
 
 	snprintf(network->interface, sizeof(network->interface), "%s", name);
 	ask(fd, name, &driver);
 	if (strcmp(driver.driver, "bridge") != 0)
 		network->rate_bps = (mbit > 0 ? mbit : ASSUMED_MBIT) * 1000000ULL;
-	snprintf(request.ifr_name, IFNAMSIZ, "%s", name);
-	network->mtu = ioctl(fd, SIOCGIFMTU, &request) ? 0 : request.ifr_mtu;
+	network->mtu = ws_interface_mtu(name);
 	snprintf(vlan.device1, sizeof(vlan.device1), "%s", name);
 	/* Asked of any other device, the kernel would go and load the VLAN module. */
 	if (strstr(driver.driver, "802.1Q") && !ioctl(fd, SIOCGIFVLAN, &vlan))

@@ -1,7 +1,10 @@
 """wiresum.h through ctypes, which releases the GIL for each call."""
 
 import ctypes
-from collections.abc import Callable
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterable
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
@@ -38,6 +41,7 @@ class _Options(ctypes.Structure):
         ("timeout_seconds", c_double),
         ("allgather", _Allgather),
         ("allgather_context", c_void_p),
+        ("fallback", c_char_p),
     )
 
 
@@ -45,6 +49,7 @@ _c = ctypes.CDLL(str(Path(__file__).with_name("libwiresum.so.1")))
 _REDUCE = (c_void_p, c_void_p, c_void_p, c_size_t, c_int, c_int)
 _c.wiresum_allreduce.argtypes = _REDUCE
 _c.wiresum_allreduce_start.argtypes = (*_REDUCE, POINTER(c_void_p))
+_c.wiresum_set_timeout.argtypes = (c_void_p, c_double)
 _c.wiresum_statistics.argtypes = (c_void_p, c_void_p, c_size_t)
 _c.wiresum_last_error.restype = c_char_p
 
@@ -62,34 +67,44 @@ def _check(status: int) -> None:
         raise error
 
 
-def wait(request: c_void_p) -> None:
-    _check(_c.wiresum_wait(request))
+def wait(requests: Iterable[c_void_p]) -> None:
+    """Each needs its wait, even after a failure. Later ones fail as the first did."""
+    _check(min((_c.wiresum_wait(request) for request in requests), default=0))
+
+
+def join(
+    rank: int, ranks: int, timeout: float, allgather: Callable[[bytes], bytes], fallback: str
+) -> "Communicator | None":
+    """None, on every rank, if the job is to run on `fallback`."""
+    raised: list[BaseException] = []
+
+    def gather(_context: int, mine: int, everyone: int, size: int) -> int:
+        try:
+            ctypes.memmove(everyone, allgather(ctypes.string_at(mine, size)), size * ranks)
+        except BaseException as error:  # it cannot cross the C frames
+            raised.append(error)
+        return len(raised)
+
+    options = _Options(ctypes.sizeof(_Options), rank, ranks)
+    options.name = os.fsencode(os.path.basename(sys.argv[0]) or "python")[:200]
+    options.timeout_seconds = timeout
+    options.allgather = _Allgather(gather)
+    options.fallback = fallback.encode()
+    handle = c_void_p()
+    status = _c.wiresum_join(byref(options), byref(handle))
+    if raised:
+        raise raised[0]
+    if status == -errno.EOPNOTSUPP:
+        return None
+    _check(status)
+    return Communicator(handle)
 
 
 class Communicator:
     """Nothing may be using it when it leaves."""
 
-    def __init__(
-        self, rank: int, ranks: int, name: str, timeout: float, allgather: Callable[[bytes], bytes]
-    ) -> None:
-        raised: list[BaseException] = []
-
-        def gather(_context: int, mine: int, everyone: int, size: int) -> int:
-            try:
-                ctypes.memmove(everyone, allgather(ctypes.string_at(mine, size)), size * ranks)
-            except BaseException as error:  # it cannot cross the C frames
-                raised.append(error)
-            return len(raised)
-
-        options = _Options(ctypes.sizeof(_Options), rank, ranks)
-        options.name = name.encode(errors="replace")[:200]
-        options.timeout_seconds = timeout
-        options.allgather = _Allgather(gather)
-        self._handle = c_void_p()
-        status = _c.wiresum_join(byref(options), byref(self._handle))
-        if raised:
-            raise raised[0]
-        _check(status)
+    def __init__(self, handle: c_void_p) -> None:
+        self._handle = handle
 
     def _open(self) -> c_void_p:
         if not self._handle:
@@ -110,6 +125,9 @@ class Communicator:
         request = c_void_p()
         _check(_c.wiresum_barrier_start(self._open(), byref(request)))
         return request
+
+    def set_timeout(self, seconds: float) -> None:
+        _c.wiresum_set_timeout(self._open(), seconds)
 
     def statistics(self) -> dict[str, int | str]:
         values = (c_uint64 * len(_STATISTICS))()

@@ -2,8 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Callable, Sequence
-from ctypes import c_void_p
+from collections.abc import Callable
 from datetime import timedelta
 
 import torch
@@ -15,12 +14,34 @@ Tensors = list[torch.Tensor]
 _EXIT_PATIENCE_SECONDS = 10
 
 
-class Work(TorchWork):
-    """Requests of the C library. `finish` runs after them, and keeps their buffers alive."""
+class Done(TorchWork):
+    """A call that has succeeded."""
 
-    def __init__(self, requests: Sequence[c_void_p], finish: Callable[[], Tensors]) -> None:
+    def __init__(self, tensors: Tensors) -> None:
         super().__init__()
-        self._pending: tuple[Sequence[c_void_p], Callable[[], Tensors]] | None = (requests, finish)
+        self._tensors = tensors
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        return True
+
+    def result(self) -> Tensors:
+        return self._tensors
+
+    def get_future(self) -> torch.futures.Future[Tensors]:
+        future: torch.futures.Future[Tensors] = torch.futures.Future()
+        future.set_result(self._tensors)
+        return future
+
+    def is_completed(self) -> bool:
+        return True
+
+
+class Work(TorchWork):
+    """`finish` waits for requests of the C library, and keeps their buffers alive."""
+
+    def __init__(self, finish: Callable[[], Tensors]) -> None:
+        super().__init__()
+        self._finish: Callable[[], Tensors] | None = finish
         self._tensors: Tensors = []
         self._error: Exception | None = None
         self._done = threading.Event()
@@ -28,18 +49,12 @@ class Work(TorchWork):
         self._futures: list[torch.futures.Future[None]] = []
 
     def complete(self) -> None:
-        assert self._pending is not None
-        requests, finish = self._pending
-        for request in requests:  # each needs its wait, even after a failure
-            try:
-                _library.wait(request)
-            except _library.Error as error:
-                self._error = self._error or error
+        assert self._finish is not None
         try:
-            self._tensors = [] if self._error else finish()
+            self._tensors = self._finish()
         except Exception as error:
             self._error = error
-        self._pending = None
+        self._finish = None
         with self._lock:
             self._done.set()
         for future in self._futures:
@@ -77,12 +92,6 @@ class Work(TorchWork):
         return self._error
 
 
-def completed(finish: Callable[[], Tensors]) -> Work:
-    work = Work((), finish)
-    work.complete()
-    return work
-
-
 class Completer:
     """Owns a communicator, and completes its calls in order."""
 
@@ -94,8 +103,8 @@ class Completer:
         self._thread = threading.Thread(target=self._run, name="wiresum", daemon=True)
         self._thread.start()
 
-    def submit(self, requests: Sequence[c_void_p], finish: Callable[[], Tensors]) -> Work:
-        work = Work(requests, finish)
+    def submit(self, finish: Callable[[], Tensors]) -> Work:
+        work = Work(finish)
         self._queue.put(work)
         return work
 

@@ -1,0 +1,71 @@
+"""Between PyTorch's tensors and the C library's buffers."""
+
+import functools
+import weakref
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from wiresum import _library
+from wiresum._work import Completer, Tensors
+
+_TYPES = {
+    getattr(torch, name): code for code, name in enumerate(_library.TYPES) if hasattr(torch, name)
+}
+_BITWISE = {"BAND": "and", "BOR": "or", "BXOR": "xor"}
+_FLOAT_OPS = {"SUM": "sum", "AVG": "avg", "MIN": "min", "MAX": "max"}
+_INTEGER_OPS = {"SUM": "sum", "MIN": "min", "MAX": "max", **_BITWISE}
+_BOOL_OPS = {"SUM": "or", "MIN": "and", "MAX": "or", **_BITWISE}
+
+
+@functools.cache
+def translate(dtype: torch.dtype, op: Any) -> tuple[int, int] | None:
+    """The C library's type and op, if it has them."""
+    if dtype == torch.bool:
+        code, ops = _TYPES.get(torch.uint8), _BOOL_OPS
+    else:
+        code, ops = _TYPES.get(dtype), _FLOAT_OPS if dtype.is_floating_point else _INTEGER_OPS
+    name = ops.get(op.name)
+    return None if code is None or name is None else (code, _library.OPS.index(name))
+
+
+def plain(tensor: torch.Tensor) -> torch.Tensor:
+    """Itself if its memory holds its values in order, or else a copy. Gloo needs that too."""
+    if tensor.layout != torch.strided or (tensor.is_contiguous() and not tensor.is_neg()):
+        return tensor
+    return tensor.detach().resolve_neg().contiguous()
+
+
+def copy_back(tensors: Tensors, buffers: Tensors) -> Tensors:
+    for tensor, buffer in zip(tensors, buffers, strict=True):
+        if buffer is not tensor:
+            with torch.inference_mode():
+                tensor.copy_(buffer)
+    return tensors
+
+
+def join(
+    group: dist.ProcessGroup,
+    allgather: Callable[[list[Tensors], Tensors], Any],
+    device: torch.device,
+    timeout: timedelta,
+    fallback: str,
+) -> Completer | None:
+    """A communicator of the group's ranks, which lasts as long as the group."""
+    ranks = group.size()
+
+    def gather(mine: bytes) -> bytes:
+        everyone = torch.empty(ranks, len(mine), dtype=torch.uint8, device=device)
+        own = torch.tensor(list(mine), dtype=torch.uint8, device=device)
+        allgather([list(everyone)], [own]).wait()
+        return bytes(everyone.flatten().tolist())
+
+    communicator = _library.join(group.rank(), ranks, timeout.total_seconds(), gather, fallback)
+    if not communicator:
+        return None
+    completer = Completer(communicator)
+    weakref.finalize(group, completer.close)  # also runs at exit
+    return completer
