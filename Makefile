@@ -190,7 +190,7 @@ demo:
 	@netns-testbed/demo/demo.sh $(B)
 
 test:
-	@$(SETUP) build testbed torch test mpi
+	@$(SETUP) build testbed torch test mpi deb
 	@$(MAKE) $(JOBS) -s test-programs mpi-programs
 	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
 	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest $(PYTEST_ARGS)
@@ -207,7 +207,7 @@ bench:
 
 # Linters
 
-sources = $(shell find bpf loader maps netns-testbed tests user -name '$(1)')
+sources = $(shell find bpf docs loader maps netns-testbed tests user -name '$(1)')
 TIDY := $(addprefix tidy/,$(call sources,*.c))
 LINTERS := .venv/lint/bin
 

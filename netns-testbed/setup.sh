@@ -10,7 +10,8 @@ declare -A packages=(
 	[testbed]="iproute2"
 	[torch]="dataset-fashion-mnist"
 	[test]="libcmocka-dev libmpfr-dev python3-pytest spin nftables time iperf3 tcpdump
-		gfortran python3-mpi4py slurmctld slurmd slurm-client pkgconf mandoc systemd git"
+		gfortran python3-mpi4py slurmctld slurmd slurm-client dropbear-bin openssh-client
+		pkgconf mandoc systemd git"
 	[mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev"
 	[deb]="debhelper"
 	[kernels]="qemu-system-x86 busybox-static cpio"

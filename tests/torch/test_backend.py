@@ -24,7 +24,7 @@ def test_collectives(router, path):
 
 def test_training(up):
     scenarios = """exact_sums_and_means ddp no_sync unused_parameters uneven_inputs mixed_precision
-        stock_hooks sharding staging our_hook"""
+        stock_hooks calls_from_callbacks sharding staging our_hook"""
     cluster = up("router --hosts 4 --rate none", plain=True)
     assert "path: xdp" in play(cluster, scenarios, "h0,h1,h2,h3").stdout
 
@@ -48,13 +48,14 @@ def test_two_groups_of_one_job_share_too_few_slots(up):
     assert "path: xdp" in play(cluster, "more_groups_than_slots", env=cluster.settings).stdout
 
 
-def test_an_elastic_job_restarts(up):
-    launch = f"""exec {TORCH_PYTHON} -m torch.distributed.run --nnodes 2 --max-restarts 1 \\
+def test_an_elastic_job_restarts(up, tmp_path):
+    launch = f"""export MARKER={tmp_path}/died
+        exec {TORCH_PYTHON} -m torch.distributed.run --nnodes 2 --max-restarts 1 \\
         --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT --rdzv-conf is_host=$((!RANK)) \\
         --local-addr $(ip -br -4 address show eth0 | awk -F'[ /]+' '{{print $3}}') \\
         {RANKS / "scenarios.py"} first_attempt_dies"""
     done = up("router --hosts 2", plain=True).command("run", "--", "sh", "-c", launch)
-    assert done.stdout.count("finished attempt 1") == 2 and "path: xdp" in done.stdout
+    assert done.stdout.count("finished") == 2 and "path: xdp" in done.stdout
 
 
 def test_a_failed_all_reduce_raises(router):

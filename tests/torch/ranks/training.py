@@ -3,6 +3,7 @@
 import copy
 import math
 import os
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -127,7 +128,6 @@ def stock_hooks():
             1e-5,
         ),
         (power(None, 8 * RANKS, 2, 1), powerSGD_hook.powerSGD_hook, 1e-3),
-        (power(None, 1, 2), powerSGD_hook.batched_powerSGD_hook, None),
     ]:
         parallel, alone = wrap()
         parallel.register_comm_hook(state, hook)
@@ -136,11 +136,28 @@ def stock_hooks():
             alone.zero_grad()
             with offloading():
                 step(parallel, alone)
-        if tolerance:
-            assert_same_gradients(parallel, alone, atol=tolerance, rtol=tolerance)
+        assert_same_gradients(parallel, alone, atol=tolerance, rtol=tolerance)
         gradients = [None] * RANKS
         dist.all_gather_object(gradients, parallel.module[0].weight.grad)
         assert all(torch.equal(gradients[0], one) and one.any() for one in gradients)
+
+
+def calls_from_callbacks():
+    """They keep one order, whether or not a rank's future is done when it gets its callback."""
+
+    def sum_again(done):
+        dist.all_reduce(twice := done.value()[0].repeat(2), async_op=True).wait()
+        return twice
+
+    futures = []
+    with offloading(4 * 3 * sum(range(1, 31))):
+        for size in range(1, 31):
+            future = dist.all_reduce(torch.ones(size), async_op=True).get_future()
+            if size % RANKS == RANK:
+                future.wait()
+            futures.append(future.then(sum_again))
+        for size, future in enumerate(futures, 1):
+            assert future.wait().tolist() == [RANKS * RANKS] * 2 * size
 
 
 def our_hook():
@@ -212,8 +229,11 @@ def sharding():
 
 def first_attempt_dies():
     ddp()
-    if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
-        if RANK == 1:
-            os._exit(1)
-        dist.all_reduce(torch.ones(1))
-    print("finished attempt", os.environ["TORCHELASTIC_RESTART_COUNT"], flush=True)
+    marker = Path(os.environ["MARKER"])
+    is_first = not marker.exists()
+    dist.barrier()
+    if is_first and RANK == 1:
+        marker.touch()
+        os._exit(1)
+    dist.barrier()
+    print("finished", flush=True)

@@ -1,8 +1,10 @@
 """The "wiresum" backend's process group."""
 
 import operator
+from collections.abc import Callable
 from ctypes import c_void_p
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,8 +12,9 @@ import torch.distributed as dist
 from torch._C import _distributed_c10d as c10d
 
 from wiresum import _library
+from wiresum._store import fresh_part
 from wiresum._tensors import copy_back, join, plain, translate
-from wiresum._work import Done, Tensors
+from wiresum._work import Done, Finish, Tensors
 
 _NO_TIME = timedelta(0)  # an option's timeout is below this when it is not set
 
@@ -23,9 +26,8 @@ class ProcessGroupWiresum(dist.ProcessGroup):
         super().__init__(rank, size)  # type: ignore[call-arg, arg-type]
         self._store = store
         self._gloo: Any = c10d.ProcessGroupGloo(
-            c10d.PrefixStore("gloo", store), rank, size, timeout
+            fresh_part(store, rank, size, timeout), rank, size, timeout
         )
-        self._gloo._set_sequence_number_for_group()
         self._inner = dist.ProcessGroup(store, rank, size)
         gloo = dist.ProcessGroup.BackendType.GLOO
         for group in (self, self._inner):
@@ -46,18 +48,26 @@ class ProcessGroupWiresum(dist.ProcessGroup):
             self.completer.communicator.set_timeout(timeout.total_seconds())
         return self.completer.communicator
 
-    def _on_gloo(self, work: c10d.Work, tensors: Tensors, buffers: Tensors, opts: Any) -> c10d.Work:
-        """Gives Gloo's call a place among ours, so that a missing or unequal call is named."""
-        requests: list[c_void_p] = []
+    def _await_turn(self) -> None:
+        if self.completer:
+            self.completer.await_turn()
 
-        def finish() -> Tensors:
+    def _on_gloo(
+        self, call: Callable[[], c10d.Work], tensors: Tensors, buffers: Tensors, opts: Any
+    ) -> c10d.Work:
+        """Gives Gloo's call a place among ours, so that a missing or unequal call is named."""
+        self._await_turn()
+        work = call()
+
+        def finish(*requests: c_void_p) -> Tensors:
             _library.wait(requests)
             work.wait()
             return copy_back(tensors, buffers)
 
         if self.completer and all(tensor.is_cpu for tensor in tensors):
-            requests.append(self._communicator_for(opts).start_barrier())
-            return self.completer.submit(finish)
+            return self.completer.submit(
+                lambda: partial(finish, self._communicator_for(opts).start_barrier())
+            )
         return work if all(map(operator.is_, tensors, buffers)) else Done(finish())
 
     def _offload(self, tensors: Tensors, buffers: Tensors, opts: Any) -> c10d.Work | None:
@@ -69,18 +79,22 @@ class ProcessGroupWiresum(dist.ProcessGroup):
             calls.append((buffer.data_ptr(), buffer.numel(), *codes))
         if not self.completer:
             return None
-        communicator = self._communicator_for(opts)
         if not getattr(opts, "asyncOp", True):  # the caller waits, so no other thread need wake
+            self.completer.await_turn()
+            communicator = self._communicator_for(opts)
             for call in calls:
                 communicator.allreduce(*call)
             return Done(copy_back(tensors, buffers))
-        requests = [communicator.start_allreduce(*call) for call in calls]
 
-        def finish() -> Tensors:
+        def finish(requests: list[c_void_p]) -> Tensors:
             _library.wait(requests)
             return copy_back(tensors, buffers)
 
-        return self.completer.submit(finish)
+        def start() -> Finish:
+            communicator = self._communicator_for(opts)
+            return partial(finish, [communicator.start_allreduce(*call) for call in calls])
+
+        return self.completer.submit(start)
 
     def allreduce(self, tensors: Any, opts: Any = None) -> c10d.Work:  # type: ignore[override]
         tensors = [tensors] if isinstance(tensors, torch.Tensor) else list(tensors)
@@ -89,18 +103,20 @@ class ProcessGroupWiresum(dist.ProcessGroup):
             opts.reduceOp = dist.ReduceOp.SUM if op is None else op
         buffers = list(map(plain, tensors))
         work = self._offload(tensors, buffers, opts) if len(tensors) == 1 else None
-        return work or self._on_gloo(self._gloo.allreduce(buffers, opts), tensors, buffers, opts)
+        return work or self._on_gloo(
+            partial(self._gloo.allreduce, buffers, opts), tensors, buffers, opts
+        )
 
     def allreduce_coalesced(self, tensors: Tensors, opts: Any = None) -> c10d.Work:
         opts = opts or dist.AllreduceCoalescedOptions()
         buffers = list(map(plain, tensors))
         return self._offload(tensors, buffers, opts) or self._on_gloo(
-            self._gloo.allreduce_coalesced(buffers, opts), tensors, buffers, opts
+            partial(self._gloo.allreduce_coalesced, buffers, opts), tensors, buffers, opts
         )
 
     def barrier(self, opts: Any = None) -> c10d.Work:
         opts = opts or dist.BarrierOptions()
-        return self._on_gloo(self._gloo.barrier(opts), [], [], opts)
+        return self._on_gloo(partial(self._gloo.barrier, opts), [], [], opts)
 
     def get_group_store(self) -> c10d.Store:
         return self._store

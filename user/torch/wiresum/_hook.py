@@ -1,7 +1,9 @@
 """The DistributedDataParallel hook, for a group of any backend."""
 
 import weakref
+from ctypes import c_void_p
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,7 +12,7 @@ import torch.distributed as dist
 from wiresum import _library
 from wiresum._staging import Staging
 from wiresum._tensors import join, translate
-from wiresum._work import Completer, Tensors, Work
+from wiresum._work import Completer, Done, Tensors, Work
 
 
 class Lane:
@@ -26,7 +28,7 @@ class Lane:
         if self.completer and device.type == "cuda":
             self.staging = Staging(self.completer, torch.cuda, device)
 
-    def average(self, flat: torch.Tensor) -> Work | None:
+    def average(self, flat: torch.Tensor) -> Work | Done | None:
         codes = translate(flat.dtype, dist.ReduceOp.AVG)
         if not self.completer or not codes or flat.layout != torch.strided:
             return None
@@ -34,13 +36,15 @@ class Lane:
             return self.staging.allreduce(flat, codes)
         if not flat.is_cpu:
             return None
-        request = self.completer.communicator.start_allreduce(flat.data_ptr(), flat.numel(), *codes)
+        start = self.completer.communicator.start_allreduce
 
-        def finish() -> Tensors:
+        def finish(request: c_void_p) -> Tensors:
             _library.wait([request])
             return [flat]
 
-        return self.completer.submit(finish)
+        return self.completer.submit(
+            lambda: partial(finish, start(flat.data_ptr(), flat.numel(), *codes))
+        )
 
 
 lanes: weakref.WeakKeyDictionary[Any, dict[torch.device, Lane]] = weakref.WeakKeyDictionary()

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from wiresum import _library
-from wiresum._work import Completer, Tensors, Work
+from wiresum._work import Completer, Done, Tensors, Work
 
 PIECE_BYTES = 4 << 20
 
@@ -26,7 +26,7 @@ class Staging:
             to.copy_(source, non_blocking=True)
         return stream.record_event()
 
-    def allreduce(self, flat: torch.Tensor, codes: tuple[int, int]) -> Work:
+    def allreduce(self, flat: torch.Tensor, codes: tuple[int, int]) -> Work | Done:
         """Returns at once. When the work is done, so are all the copies."""
         pinned = torch.empty(flat.shape, dtype=flat.dtype, device="cpu", pin_memory=flat.is_cuda)
         length = PIECE_BYTES // flat.element_size()
@@ -49,4 +49,4 @@ class Staging:
                 _library.wait(pending)
             return [flat]
 
-        return self._completer.submit(finish)
+        return self._completer.submit(lambda: finish)

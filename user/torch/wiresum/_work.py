@@ -11,6 +11,7 @@ from torch._C._distributed_c10d import Work as TorchWork
 from wiresum import _library
 
 Tensors = list[torch.Tensor]
+Finish = Callable[[], Tensors]  # waits for requests of the C library, and keeps their buffers alive
 _EXIT_PATIENCE_SECONDS = 10
 
 
@@ -37,15 +38,13 @@ class Done(TorchWork):
 
 
 class Work(TorchWork):
-    """`finish` waits for requests of the C library, and keeps their buffers alive."""
-
-    def __init__(self, finish: Callable[[], Tensors]) -> None:
+    def __init__(self, completer: "Completer", finish: Finish) -> None:
         super().__init__()
-        self._finish: Callable[[], Tensors] | None = finish
+        self._completer = completer
+        self._finish: Finish | None = finish
         self._tensors: Tensors = []
         self._error: Exception | None = None
         self._done = threading.Event()
-        self._lock = threading.Lock()
         self._futures: list[torch.futures.Future[None]] = []
 
     def complete(self) -> None:
@@ -55,7 +54,7 @@ class Work(TorchWork):
         except Exception as error:
             self._error = error
         self._finish = None
-        with self._lock:
+        with self._completer.turns:
             self._done.set()
         for future in self._futures:
             future.set_result(None)
@@ -74,11 +73,12 @@ class Work(TorchWork):
 
     def get_future(self) -> torch.futures.Future[Tensors]:
         future: torch.futures.Future[None] = torch.futures.Future()
-        with self._lock:
+        with self._completer.turns:
             if self._done.is_set():
                 future.set_result(None)
             else:
                 self._futures.append(future)
+                self._completer.ahead.add(self)
         # DDP takes set_exception() for a value and crashes, but understands a callback's raise.
         return future.then(lambda _: self.result())
 
@@ -93,24 +93,53 @@ class Work(TorchWork):
 
 
 class Completer:
-    """Owns a communicator, and completes its calls in order."""
+    """
+    Owns a communicator, and completes its calls in order.
+
+    A future's callbacks may make calls of their own, as PowerSGD's do. They run on this thread, or
+    on the program's if the future is done already. For the ranks' calls to have one order either
+    way, the program's later calls wait their turn behind any future that it has taken.
+    """
 
     def __init__(self, communicator: _library.Communicator) -> None:
         self.communicator = communicator
         self._queue: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
+        self.turns = threading.Condition()
+        self.ahead: set[Work] = set()  # of the program's next call
         self._drained = threading.Event()
         self._leaving = threading.Lock()
         self._thread = threading.Thread(target=self._run, name="wiresum", daemon=True)
         self._thread.start()
 
-    def submit(self, finish: Callable[[], Tensors]) -> Work:
-        work = Work(finish)
-        self._queue.put(work)
+    def _is_current(self) -> bool:
+        return threading.get_ident() == self._thread.ident
+
+    def has_turn(self) -> bool:
+        return not self.ahead or self._is_current()
+
+    def await_turn(self) -> None:
+        if not self.has_turn():
+            with self.turns:
+                self.turns.wait_for(self.has_turn)
+
+    def submit(self, start: Callable[[], Finish]) -> Work | Done:
+        if self._is_current():
+            return Done(start()())
+        with self.turns:
+            if self.ahead:
+                work = Work(self, lambda: start()())
+                self.ahead.add(work)
+            else:
+                work = Work(self, start())
+            self._queue.put(work)
         return work
 
     def _run(self) -> None:
         while (work := self._queue.get()) is not None:
             work.complete()
+            with self.turns:
+                self.ahead.discard(work)
+                self.turns.notify_all()
             del work  # and with it the caller's tensors
         self._drained.set()
         with self._leaving:
@@ -123,7 +152,7 @@ class Completer:
     def close(self, patient: bool = False) -> None:
         """A daemon thread that is inside PyTorch when Python ends would abort the process."""
         self._queue.put(None)
-        if self._thread is threading.current_thread() or not self._thread.is_alive():
+        if self._is_current() or not self._thread.is_alive():
             return
         if not self._drained.wait(None if patient else _EXIT_PATIENCE_SECONDS):
             self.abort("the process ended with calls unfinished")
