@@ -40,7 +40,8 @@ TESTBED := $(call objects,netns-testbed/*.c) $(TOPOLOGY)
 SUPPORT := $(call objects,tests/support/*.c) $(LOADER) $(BASE)
 
 PYTHON_SOURCES := $(wildcard user/torch/wiresum/*.py)
-PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) $(B)/python/wiresum/$(SONAME)
+PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) \
+	$(addprefix $(B)/python/wiresum/,$(SONAME) wiresum)
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
@@ -104,7 +105,7 @@ $(B)/python/%.py: user/torch/%.py
 	@mkdir -p $(@D)
 	cp $< $@
 
-$(B)/python/wiresum/$(SONAME): $(B)/$(SONAME)
+$(B)/python/wiresum/$(SONAME) $(B)/python/wiresum/wiresum: $(B)/python/wiresum/%: $(B)/%
 	@mkdir -p $(@D)
 	ln -sfr $< $@
 
@@ -140,7 +141,7 @@ include user/packaging/packages.mk
 # Tests and benchmarks
 
 $(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) \
-		$(B)/objects/user/client/congestion.o
+		$(call objects,user/client/congestion.c user/client/codec.c user/aggregate/stack.c)
 	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT)

@@ -35,7 +35,8 @@ WS_INLINE void ws_extent_add(struct ws_format format, struct ws_extent *extent, 
 /* Only sums of 16- and 32-bit floats have one. The rest state WS_NO_RANGE. */
 WS_INLINE int ws_has_range(struct ws_call call)
 {
-	return ws_is_float(call.type) && call.type != WS_FLOAT64 && call.op <= WS_AVG;
+	return ws_is_float(call.type) && call.type != WS_FLOAT64 && call.op <= WS_AVG &&
+	       call.encoding != WS_IN_BLOCKS;
 }
 
 #define WS_NO_RANGE ((struct ws_range){ .lowest = 255, .negative_zero = 1 })

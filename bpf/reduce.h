@@ -4,6 +4,7 @@
 #include "bpf/fold.h"
 #include "bpf/pool.h"
 #include "bpf/signs.h"
+#include "bpf/sum_blocks.h"
 #include "bpf/sum_narrow.h"
 #include "bpf/sum_wide.h"
 
@@ -140,6 +141,18 @@ WS_BLOCK ws_sum_wide_tile(struct ws_work *work)
 	return 0;
 }
 
+WS_BLOCK ws_sum_block(struct ws_work *work, __u64 index)
+{
+	if (!work)
+		return 0;
+	work->block = (struct ws_block_sum){};
+	WS_EACH_CHILD(child, work)
+		ws_block_survey(work, ws_child_packet(work, child), index);
+	WS_EACH_CHILD(child, work)
+		ws_block_add(work, ws_child_packet(work, child), index);
+	return ws_block_round(work, index, ws_block_choose_scale(work, index));
+}
+
 /* A zero sum is -0 only if every addend is -0. The sums have left +0 there. */
 WS_BLOCK ws_restore_negative_zeros(struct ws_work *work)
 {
@@ -163,6 +176,11 @@ WS_BLOCK ws_reduce(struct ws_work *work)
 	if (!ws_is_float(call.type) || call.op > WS_AVG) {
 		ws_fold_start(work, call.type, call.op);
 		ws_fold_rows(work, call.op);
+		return 0;
+	}
+	if (call.encoding == WS_IN_BLOCKS) {
+		WS_FOR(index, work->words / WS_BLOCK_WORDS, WS_MAX_BLOCKS, 1)
+			ws_sum_block(work, index);
 		return 0;
 	}
 

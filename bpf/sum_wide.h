@@ -10,8 +10,6 @@
 #define WS_WIDE_SPAN (32 * (WS_LIMBS - 1))
 #define WS_WIDE_STRIDE (WS_TILE / 4)
 
-enum ws_special { WS_SAW_PLUS_INF = 1, WS_SAW_MINUS_INF = 2, WS_SAW_NAN = 3 };
-
 /* The scale of the accumulator's lowest bit. */
 WS_INLINE __u64 ws_wide_base(struct ws_format format, const struct ws_wide_element *element)
 {

@@ -22,6 +22,8 @@ struct ws_narrow {
 	__s64 slack;
 };
 
+enum ws_special { WS_SAW_PLUS_INF = 1, WS_SAW_MINUS_INF = 2, WS_SAW_NAN = 3 };
+
 struct ws_wide_element {
 	__s64 limbs[WS_LIMBS]; /* 32 bits apart, with room for carries */
 	__u32 top_exponent;
@@ -31,6 +33,14 @@ struct ws_wide_element {
 struct ws_wide {
 	struct ws_wide_element elements[WS_TILE];
 	__u32 digits[2 + WS_LIMBS + 1];
+};
+
+/* One block of every child's. */
+struct ws_block_sum {
+	__s64 sums[WS_BLOCK_VALUES];
+	__u8 specials[WS_BLOCK_VALUES];
+	__u8 has_specials;
+	__u64 top_scale;
 };
 
 /* Masks that treat a word as a vector of one type. */
@@ -68,6 +78,7 @@ struct ws_work {
 	union {
 		struct ws_narrow narrow;
 		struct ws_wide wide;
+		struct ws_block_sum block;
 		struct ws_extent extent;
 		struct {
 			struct ws_lanes lanes;

@@ -5,7 +5,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wire as they are");
 
-#define WS_VERSION 1
+#define WS_VERSION 2
 #define WS_CONTROLLER_PORT 7470 /* TCP */
 #define WS_AGGREGATOR_PORT 7471 /* UDP */
 
@@ -67,7 +67,28 @@ enum ws_type {
 
 enum ws_op { WS_SUM, WS_AVG, WS_MIN, WS_MAX, WS_AND, WS_OR, WS_XOR, WS_BARRIER, WS_OPS };
 
-enum ws_encoding { WS_PLAIN, WS_ENCODINGS };
+enum ws_encoding {
+	WS_PLAIN,
+	WS_FROM_FLOAT32, /* plain bfloat16 to a stage; the ranks widen it again */
+	WS_FROM_FLOAT64,
+	WS_IN_BLOCKS, /* of any floating-point type */
+	WS_ENCODINGS
+};
+
+/* Each value is a whole number of units of 2^(scale - 126), which is a normal float32. */
+#define WS_BLOCK_VALUES 31
+#define WS_MOST_SCALE 248
+#define WS_MOST_UNITS 125 /* the scale is the least at which the greatest value is below this */
+#define WS_INFINITE_UNITS 127
+#define WS_NAN_UNITS (-128)
+
+struct ws_block {
+	__u8 scale;
+	__s8 units[WS_BLOCK_VALUES];
+};
+
+#define WS_BLOCK_WORDS (sizeof(struct ws_block) / WS_WORD_BYTES)
+#define WS_MAX_BLOCKS (WS_MAX_WORDS / WS_BLOCK_WORDS)
 
 /* What all children must agree on for a chunk. */
 struct ws_call {

@@ -78,10 +78,10 @@ def test_bad_requests_are_refused_and_harm_no_job(up):
     for request, reason in [
         ("GET / HTTP/1.0", "JSON object"),
         ('{"request": "show", "version": 99}', "this client version 99"),
-        ('{"request": "plan", "version": 1}', "wrong token"),
-        ('{"request": "enlist", "version": 1}', "wrong token"),
-        ('{"request": "counters", "version": 1}', "only an agent"),
-        ('{"request": "dance", "version": 1}', "no request 'dance'"),
+        ('{"request": "plan", "version": 2}', "wrong token"),
+        ('{"request": "enlist", "version": 2}', "wrong token"),
+        ('{"request": "counters", "version": 2}', "only an agent"),
+        ('{"request": "dance", "version": 2}', "no request 'dance'"),
     ]:
         reply = json.loads(cluster.exec("r0", sys.executable, "-c", TALK, request).stdout)
         assert reason in reply["message"]

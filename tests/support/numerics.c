@@ -1,6 +1,7 @@
 #include "tests/support/numerics.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "tests/support/check.h"
@@ -189,6 +190,81 @@ static void real_gradients_are_summed_exactly(void **state)
 	}
 }
 
+/* A long double holds any such sum exactly. */
+static void check_block(const struct ws_block *result, uint32_t index, uint32_t children,
+			uint32_t divisor)
+{
+	long double sums[WS_BLOCK_VALUES] = {};
+	long double most = 0;
+	int scale = 0;
+
+	for (uint32_t i = 0; i < children * WS_BLOCK_VALUES; i++) {
+		const struct ws_block *block = (struct ws_block *)rows[i / WS_BLOCK_VALUES] + index;
+		int units = (int)block->units[i % WS_BLOCK_VALUES];
+		long double value = abs(units) == WS_INFINITE_UNITS ?
+					    (long double)units * INFINITY :
+					    ldexpl(units, block->scale);
+
+		sums[i % WS_BLOCK_VALUES] += units == WS_NAN_UNITS ? NAN : value;
+	}
+	for (int i = 0; i < WS_BLOCK_VALUES; i++)
+		most = isfinite(sums[i]) ? fmaxl(most, fabsl(sums[i])) : most;
+	while (scale < WS_MOST_SCALE && most >= ldexpl((long double)WS_MOST_UNITS * divisor, scale))
+		scale++;
+	assert_int_equal(result->scale, scale);
+	for (int i = 0; i < WS_BLOCK_VALUES; i++) {
+		long double units = rintl(ldexpl(sums[i], -scale) / divisor);
+
+		units = fmaxl(fminl(units, WS_INFINITE_UNITS), -WS_INFINITE_UNITS);
+		assert_int_equal(result->units[i], isnan(sums[i]) ? WS_NAN_UNITS : (int)units);
+	}
+}
+
+static void fill_blocks(uint32_t index, uint32_t children)
+{
+	static const uint32_t spreads[] = { 1, 2, 4, 40 };
+	static const __s8 specials[] = { WS_INFINITE_UNITS, -WS_INFINITE_UNITS, WS_NAN_UNITS };
+	uint32_t spread = spreads[random_below(WS_COUNT_OF(spreads))];
+	uint32_t least = index % 9 ? random_below(WS_MOST_SCALE - spread) :
+				     index % 2 * (WS_MOST_SCALE + 1 - spread);
+
+	for (uint32_t child = 0; child < children; child++) {
+		struct ws_block *block = (struct ws_block *)rows[child] + index;
+		const struct ws_block *before = (struct ws_block *)rows[child - child % 2] + index;
+		bool cancels = index % 5 == 1 && child % 2;
+
+		block->scale = cancels ? before->scale : least + random_below(spread);
+		for (int i = 0; i < WS_BLOCK_VALUES; i++) {
+			int units = (int)random_below(2 * WS_MOST_UNITS + 1) - WS_MOST_UNITS;
+
+			block->units[i] = (__s8)(cancels ? -before->units[i] : units);
+			if (index % 5 == 2 && !random_below(4 * children))
+				block->units[i] = specials[random_below(WS_COUNT_OF(specials))];
+		}
+	}
+}
+
+static void blocks_are_summed_exactly_and_rounded_once(void **state)
+{
+	for (size_t i = 0; i < WS_COUNT_OF(fan_ins); i++) {
+		rig_plant(*state, fan_ins[i], RIG_SLOTS);
+		for (uint32_t round = 0; round < 40 / thinning; round++) {
+			struct ws_call call = { .op = round % 2 ? WS_AVG : WS_SUM,
+						.encoding = WS_IN_BLOCKS };
+			uint32_t blocks = round % 3 ? WS_MAX_BLOCKS :
+						      1 + random_below(WS_MAX_BLOCKS);
+			rig_row result;
+
+			for (uint32_t index = 0; index < blocks; index++)
+				fill_blocks(index, fan_ins[i]);
+			rig_reduce(*state, call, rows, blocks * WS_BLOCK_WORDS, result);
+			for (uint32_t index = 0; index < blocks; index++)
+				check_block((struct ws_block *)result + index, index, fan_ins[i],
+					    round % 2 ? fan_ins[i] : 1);
+		}
+	}
+}
+
 static int open_rig(void **state)
 {
 	*state = rig_open(use_xdp);
@@ -211,6 +287,7 @@ int run_numerics(bool in_xdp, int argc, char **argv)
 		cmocka_unit_test(a_mean_that_fits_does_not_overflow),
 		cmocka_unit_test(a_partial_sum_is_exact_and_states_its_range),
 		cmocka_unit_test(a_mean_of_rounded_parts_does_not_overflow),
+		cmocka_unit_test(blocks_are_summed_exactly_and_rounded_once),
 		cmocka_unit_test(real_gradients_are_summed_exactly),
 	};
 

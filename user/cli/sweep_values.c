@@ -4,7 +4,9 @@
 #include "bpf/checksum.h"
 #include "bpf/float.h"
 #include "user/base/base.h"
+#include "user/base/config.h"
 #include "user/cli/sweep.h"
+#include "user/client/codec.h"
 
 #define BINADES 8	 /* floats lie between 2^-8 and 1 */
 #define MOST_FRACTION 32 /* bits, so that a double holds any sum exactly */
@@ -52,7 +54,17 @@ void ws_sweep_fill(enum ws_type type, int rank, void *values, size_t count)
 	}
 }
 
-static bool float_is_right(struct ws_format format, int ranks, int roundings, size_t i,
+/* The most that compression may lose at each rounding, for each rank's value. */
+static double compression_loss(void)
+{
+	const char *name = ws_setting("WIRESUM_COMPRESS", "");
+
+	if (!strcmp(name, ws_compression_names[WS_TO_INT8]))
+		return 1.0 / WS_MOST_UNITS;
+	return strcmp(name, ws_compression_names[WS_TO_BFLOAT16]) ? 0 : 0x1p-8;
+}
+
+static bool float_is_right(struct ws_format format, int ranks, int roundings, double loss, size_t i,
 			   uint64_t bits)
 {
 	int64_t sum = 0;
@@ -76,6 +88,9 @@ static bool float_is_right(struct ws_format format, int ranks, int roundings, si
 		       (bits & ws_sign_bit(format) ? -last_place : last_place);
 	double error = fabs(value - (double)sum);
 
+	if (loss > 0)
+		return error <= ldexp(loss * ranks * (roundings + 1),
+				      BINADES + (int)fraction_bits_used(format));
 	if (roundings > 1)
 		return error <= ldexp((double)magnitudes * roundings, -precision - 1);
 	return error < last_place / 2 || (error == last_place / 2 && bits % 2 == 0) ||
@@ -86,6 +101,7 @@ size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings, const v
 			    size_t count)
 {
 	size_t bytes = ws_type_bytes(type);
+	double loss = compression_loss();
 	size_t wrong = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -93,7 +109,8 @@ size_t ws_sweep_count_wrong(enum ws_type type, int ranks, int roundings, const v
 
 		memcpy(&bits, (const char *)sums + i * bytes, bytes);
 		if (ws_is_float(type)) {
-			wrong += !float_is_right(ws_format_of(type), ranks, roundings, i, bits);
+			wrong += !float_is_right(ws_format_of(type), ranks, roundings, loss, i,
+						 bits);
 			continue;
 		}
 		for (int rank = 0; rank < ranks; rank++)

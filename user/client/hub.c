@@ -1,5 +1,6 @@
 #include "user/client/hub.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "user/base/base.h"
@@ -49,6 +50,13 @@ static int check_claim(const struct lobby *lobby, const json_t *claim)
 		return ws_fail(EEXIST, "two processes claim rank %lld", rank);
 	if (!json_is_object(json_object_get(claim, "introduction")))
 		return ws_fail(EPROTO, "rank %lld has not introduced itself", rank);
+
+	const char *theirs = ws_text_in(json_object_get(claim, "introduction"), "compression");
+	const char *ours = ws_text_in(json_array_get(lobby->introductions, 0), "compression");
+
+	if (strcmp(theirs, ours) != 0)
+		return ws_fail(EINVAL, "WIRESUM_COMPRESS is %s on rank 0, and %s on rank %lld",
+			       ours, theirs, rank);
 	return 0;
 }
 

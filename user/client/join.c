@@ -30,6 +30,7 @@ static int prepare(struct wiresum_comm *comm, struct ws_settings *settings)
 
 	comm->print_statistics = settings->print_statistics;
 	comm->timeout_ns = settings->timeout_ns;
+	comm->stream.compression = settings->compression;
 	comm->while_waiting = options->while_waiting;
 	if (status)
 		return status;

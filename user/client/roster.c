@@ -25,9 +25,10 @@ static json_t *describe_end(int fd)
 
 json_t *ws_introduce(const struct ws_settings *settings, uint16_t udp_port, int to_hub)
 {
-	json_t *mine = json_pack("{so si sb sb}", "host", ws_json_u64(ws_host_id()), "port",
-				 udp_port, "require_xdp", settings->require_xdp, "reproducible",
-				 settings->reproducible);
+	json_t *mine = json_pack("{ss so si sb sb}", "compression",
+				 ws_compression_names[settings->compression], "host",
+				 ws_json_u64(ws_host_id()), "port", udp_port, "require_xdp",
+				 settings->require_xdp, "reproducible", settings->reproducible);
 
 	if (to_hub >= 0) {
 		struct ws_ip dialled = ws_remote_end(to_hub).ip;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <wiresum.h>
 
+#include "user/client/codec.h"
 #include "user/proto/net.h"
 
 struct ws_settings {
@@ -13,6 +14,7 @@ struct ws_settings {
 	const char *token_file;
 	struct ws_network network; /* with no address unless WIRESUM_IFACE names one */
 	struct ws_ports ports;
+	enum ws_compression compression;
 	bool is_disabled;
 	bool require_xdp;
 	bool reproducible;

@@ -34,6 +34,8 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
 {
+	request->codec = ws_codec_for(stream->compression, request->type, request->op,
+				      request->bytes, stream->chunk_bytes);
 	STAILQ_INSERT_TAIL(&stream->requests, request, link);
 	if (!stream->cutting)
 		stream->cutting = request;
@@ -42,6 +44,11 @@ void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
 static bool ends_call(const struct ws_chunk *chunk)
 {
 	return chunk->offset + chunk->bytes == chunk->request->bytes;
+}
+
+static uint32_t words_of(const struct ws_chunk *chunk)
+{
+	return ws_codec_words(chunk->request->codec, chunk->bytes);
 }
 
 /* An empty call has one chunk too. */
@@ -53,7 +60,7 @@ static void cut_chunk(struct ws_stream *stream)
 	*chunk = (struct ws_chunk){
 		.request = request,
 		.offset = stream->cut_bytes,
-		.bytes = MIN(stream->chunk_bytes, request->bytes - stream->cut_bytes),
+		.bytes = MIN(request->codec.chunk_bytes, request->bytes - stream->cut_bytes),
 	};
 	stream->cut_bytes += chunk->bytes;
 	if (ends_call(chunk)) {
@@ -91,20 +98,21 @@ void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 {
 	const struct wiresum_request *request = chunk->request;
 	struct ws_header header = header_for(stream, chunk, WS_CONTRIBUTION);
-	uint32_t words = ws_words_for(chunk->bytes);
+	uint32_t words = words_of(chunk);
 	const void *payload = chunk->bytes ? request->input + chunk->offset : "";
 
 	header.call = (struct ws_call){
 		.remaining = (request->bytes - chunk->offset) / ws_type_bytes(request->type),
-		.type = request->type,
+		.type = request->codec.wire_type,
 		.op = request->op,
+		.encoding = request->codec.encoding,
 		.last = ends_call(chunk),
 	};
-	if (chunk->bytes != words * WS_WORD_BYTES) {
-		__u64 *padded = ws_udp_stage(&stream->udp);
+	if (request->codec.encoding != WS_PLAIN || chunk->bytes != words * WS_WORD_BYTES) {
+		__u64 *staged = ws_udp_stage(&stream->udp);
 
-		padded[words - 1] = 0;
-		payload = memcpy(padded, payload, chunk->bytes);
+		ws_codec_encode(request->codec, payload, chunk->bytes, staged);
+		payload = staged;
 	}
 	chunk->last_sent_ns = stream->stamp_ns;
 	chunk->lost = false;
@@ -129,7 +137,8 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 {
 	const struct ws_course *course = stream->course;
 	struct ws_route *routes = stream->routes;
-	uint64_t left = howmany(chunk->request->bytes - chunk->offset, stream->chunk_bytes);
+	uint64_t left = howmany(chunk->request->bytes - chunk->offset,
+				chunk->request->codec.chunk_bytes);
 	int64_t total = 0;
 
 	stream->run_tree = 0;
@@ -192,8 +201,10 @@ void ws_stream_send(struct ws_stream *stream)
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result)
 {
 	if (chunk->bytes)
-		memcpy(chunk->request->output + chunk->offset, result, chunk->bytes);
-	memcpy(stream->kept[chunk - stream->window], result, chunk->bytes);
+		ws_codec_decode(chunk->request->codec, result,
+				chunk->request->output + chunk->offset, chunk->bytes);
+	memcpy(stream->kept[chunk - stream->window], result,
+	       (size_t)words_of(chunk) * WS_WORD_BYTES);
 	chunk->state = WS_CHUNK_HELD;
 }
 
@@ -229,7 +240,7 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		chunk = NULL;
 	if (header->kind == WS_STATUS)
 		ws_repair_on_status(stream, chunk, packet);
-	if (chunk && header->kind == WS_RESULT && words == ws_words_for(chunk->bytes)) {
+	if (chunk && header->kind == WS_RESULT && words == words_of(chunk)) {
 		bool from_xdp = stream->course->legs[header->tree].root == WS_IN_XDP;
 
 		ws_stream_deliver(stream, chunk, packet->payload);

@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "user/base/error.h"
+#include "user/client/codec.h"
 #include "user/client/congestion.h"
 #include "user/client/course.h"
 
@@ -19,6 +20,7 @@ struct wiresum_request {
 	size_t bytes;
 	uint8_t type;
 	uint8_t op;
+	struct ws_codec codec;
 	int64_t started_ns;
 	int64_t deadline_ns;
 	_Atomic bool done; /* from then on the request is its waiter's alone */
@@ -69,7 +71,8 @@ struct ws_repair {
 struct ws_stream {
 	struct ws_udp udp;
 	const struct ws_course *course;
-	uint32_t chunk_bytes;
+	uint32_t chunk_bytes; /* of a full packet's payload */
+	enum ws_compression compression;
 	bool draining; /* no new chunk is sent */
 	bool frozen;   /* nothing is sent, and no result is taken */
 
@@ -98,11 +101,6 @@ struct ws_stream {
 static inline struct ws_chunk *ws_stream_chunk(struct ws_stream *stream, uint64_t index)
 {
 	return &stream->window[index % WS_WINDOW];
-}
-
-static inline uint32_t ws_words_for(uint32_t bytes)
-{
-	return bytes ? (bytes + WS_WORD_BYTES - 1) / WS_WORD_BYTES : 1;
 }
 
 /* stream.c */

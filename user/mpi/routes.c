@@ -79,7 +79,9 @@ void ws_mpi_routes_start(const struct ws_settings *settings)
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	process.most_files = (long)(MIN(files.rlim_cur, INT32_MAX) / 4);
-	process.must_join = settings->require_xdp;
+	/* The courier does not compress, and which calls it gets depends on the clock. */
+	process.must_join = settings->require_xdp ||
+			    (settings->compression && settings->reproducible);
 	process.started_ns = ws_now_ns();
 	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &process.key, NULL);
 }

@@ -23,7 +23,7 @@ install-worker: worker
 	cp -Pf $(B)/libwiresum.so $(if $(SHIMS),$(B)/libwiresum-mpi.so) '$(DESTDIR)$(LIBDIR)'
 	install -D -t '$(DESTDIR)$(HOME_DIR)' $(B)/wiresum
 	install -D -m 644 -t '$(DESTDIR)$(HOME_DIR)/python/wiresum' $(PYTHON_SOURCES)
-	ln -sf ../../../$(SONAME) '$(DESTDIR)$(HOME_DIR)/python/wiresum/$(SONAME)'
+	ln -sf ../../../$(SONAME) ../../wiresum '$(DESTDIR)$(HOME_DIR)/python/wiresum'
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	ln -sfr '$(DESTDIR)$(HOME_DIR)/wiresum' '$(DESTDIR)$(PREFIX)/bin/wiresum'
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' user/client/include/wiresum.h
@@ -67,3 +67,4 @@ wheel:
 # A wheel brings its own jansson, since whoever installs one may not be able to.
 wheel-parts: worker
 	cp -L "$$($(CC) -print-file-name=libjansson.so.4)" $(B)
+	[ ! -e /usr/share/doc/libjansson4/copyright ] || cp /usr/share/doc/libjansson4/copyright $(B)/libjansson.so.copyright

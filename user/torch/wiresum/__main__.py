@@ -1,4 +1,4 @@
-"""Runs the `wiresum` command that the wheel holds."""
+"""Runs the `wiresum` command that the package holds."""
 
 import os
 import sys
