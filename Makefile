@@ -5,7 +5,7 @@
 # make demo      trains a model on 8 emulated hosts, under Gloo and under wiresum
 # make test | test-kernels | test-gpu | bench | lint | format | clean
 #
-# demo, deb and the last line's targets install what they lack, and say so.
+# Those that test, measure or lint install what they lack, and say so, as demo and deb do.
 
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool || echo bpftool)
@@ -45,7 +45,7 @@ PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) \
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
-BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer
+BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer $(B)/bench/mpi_churn
 
 .PHONY: all worker shims demo test test-kernels test-gpu bench lint format clean FORCE
 .PHONY: skeletons sanitized rank-programs mpi-programs test-programs bench-programs
@@ -200,6 +200,9 @@ test-kernels:
 	@$(SETUP) build testbed torch test kernels
 	@$(MAKE) $(JOBS) -s test-programs
 	tests/kernels/run.sh $(B) $(XDP_TESTS)
+
+test-gpu: worker
+	PYTHONPATH=$(B)/python python3 -m torch.distributed.run --nproc-per-node 2 tests/torch/ranks/on_gpu.py
 
 bench:
 	@$(SETUP) build testbed torch test mpi

@@ -9,7 +9,10 @@
 static const __u8 ws_special_of[256] = { [WS_INFINITE_UNITS] = WS_SAW_PLUS_INF,
 					 [(__u8)-WS_INFINITE_UNITS] = WS_SAW_MINUS_INF,
 					 [(__u8) WS_NAN_UNITS] = WS_SAW_NAN };
-static const __s8 ws_units_of[4] = { 0, WS_INFINITE_UNITS, -WS_INFINITE_UNITS, WS_NAN_UNITS };
+
+/* The way back, a byte for each. clang 14 writes broken BTF for so short a table. */
+#define WS_UNITS_OF_SPECIALS                                                                       \
+	(WS_INFINITE_UNITS << 8 | (__u8)-WS_INFINITE_UNITS << 16 | (__u32)(__u8)WS_NAN_UNITS << 24)
 
 #define WS_EACH_UNIT(i) WS_UNROLL for (int(i) = 0; (i) < WS_BLOCK_VALUES; (i)++)
 
@@ -117,7 +120,7 @@ WS_BLOCK ws_block_round(struct ws_work *work, __u64 index, __u64 shift)
 	}
 	if (WS_RARELY(sum->has_specials)) {
 		WS_EACH_UNIT(i)
-		block->units[i] |= ws_units_of[sum->specials[i] % 4];
+		block->units[i] |= WS_UNITS_OF_SPECIALS >> 8 * (sum->specials[i] % 4);
 	}
 	return 0;
 }

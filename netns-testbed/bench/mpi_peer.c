@@ -1,4 +1,4 @@
-/* The sweep of `wiresum bench`, over plain MPI. */
+/* The sweep of `wiresum bench`, over plain MPI. It knows nothing of the shim. */
 #include <mpi.h>
 
 #include "user/base/error.h"
@@ -8,12 +8,15 @@
 static int allreduce(void *context, const void *input, void *output, size_t count,
 		     enum ws_type type, enum ws_op op)
 {
+	const MPI_Datatype types[WS_TYPES] = {
+		[WS_FLOAT32] = MPI_FLOAT, [WS_FLOAT64] = MPI_DOUBLE, [WS_INT64] = MPI_INT64_T
+	};
+
 	(void)context;
-	if (type != WS_FLOAT32 && type != WS_INT64)
+	if (!types[type])
 		return ws_fail(EINVAL, "the MPI peer does not sum %s", ws_type_names[type]);
 	/* By default MPI ends the job on any error. */
-	return MPI_Allreduce(input, output, (int)count,
-			     type == WS_FLOAT32 ? MPI_FLOAT : MPI_INT64_T,
+	return MPI_Allreduce(input, output, (int)count, types[type],
 			     op == WS_SUM ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
 }
 

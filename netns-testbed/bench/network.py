@@ -16,6 +16,8 @@ ENVIRONMENT = {**os.environ, "WIRESUM_TESTBED": f"wiresum-bench-{os.getpid()}"}
 FRAME_BYTES, PAYLOAD_BYTES = 1514, 1440
 BURST_SECONDS = 0.001  # of each wire's token bucket
 
+SHIM = ["-x", f"LD_PRELOAD={BUILD}/libwiresum-openmpi.so"]
+
 Times = list[float]
 
 
@@ -76,10 +78,15 @@ class Network:
     def run(self, *command: object) -> list[Any]:
         return testbed("run", "--ranks-per-host", self.ranks_per_host, "--", *command)
 
-    def checked(self, results: list[Any]) -> Times:
-        """Every host must send the whole tensor, so no honest time is shorter than that takes."""
+    def mpirun(self, *arguments: object, env: dict[str, str] | None = None) -> list[Any]:
+        placed = ",".join(f"h{h}" for h in range(self.hosts) for _ in range(self.ranks_per_host))
+        return testbed("mpirun", "--hosts", placed, "--", *arguments, env=env)
+
+    def checked(self, results: list[Any], share: float = 1) -> Times:
+        """Every host must send that share of the tensor, so no honest time is shorter."""
         for result in results:
-            least = 8 * result["bytes"] / (self.mbit * 1e6) - BURST_SECONDS / result["iterations"]
+            least = 8 * share * result["bytes"] / (self.mbit * 1e6)
+            least -= BURST_SECONDS / result["iterations"]
             if result["wrong"] or result["seconds"] < least:
                 sys.exit(f"on {self}, a result is wrong or beats the wire: {result}")
         return [result["seconds"] for result in results]
@@ -103,12 +110,22 @@ class Sweep:
         script = [sys.executable, HERE / "torch_sweep.py", backend]
         return self.network.checked(self.network.run(*script, *self._arguments()))
 
+    def compressed(self, mode: str, share: float) -> Times:
+        command = ["env", f"WIRESUM_COMPRESS={mode}", "wiresum", "bench", *self._arguments()]
+        return self.network.checked(self.network.run(*command), share)
+
     def through_mpi(self, algorithm: int) -> Times:
-        hosts = range(self.network.hosts)
-        placed = ",".join(f"h{h}" for h in hosts for _ in range(self.network.ranks_per_host))
         settings = {
             "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
             "OMPI_MCA_coll_tuned_allreduce_algorithm": str(algorithm),
         }
-        command = ["mpirun", "--hosts", placed, "--", BUILD / "bench/mpi_peer", *self._arguments()]
-        return self.network.checked(testbed(*command, env=settings))
+        command = [BUILD / "bench/mpi_peer", *self._arguments()]
+        return self.network.checked(self.network.mpirun(*command, env=settings))
+
+    def through_shim(self) -> Times:
+        command = [*SHIM, BUILD / "bench/mpi_peer", *self._arguments()]
+        return self.network.checked(self.network.mpirun(*command))
+
+    def in_shared_memory(self, *preload: str) -> Times:
+        command = ["--mca", "btl", "vader,self", *preload, BUILD / "bench/mpi_peer"]
+        return self.network.checked(self.network.mpirun(*command, *self._arguments()), 0)

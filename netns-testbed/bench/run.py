@@ -4,36 +4,19 @@ import argparse
 import json
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
+import interfaces
+from cells import KIB, MIB, Rows, judged, ms, size_text
 from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
 from peers import best_peers
 from sharing import shares
 
-KIB, MIB = 1 << 10, 1 << 20
 ROUTER = Network()
 SIDECAR = Network("sidecar")
 
-Rows = Iterator[tuple[object, ...]]
 COMPARISON = ("Network", "Call", "wiresum, ms", "Best peer", "ms", "Ratio", "Goal")
-
-
-def size_text(size: int) -> str:
-    for unit, name in ((MIB, "MiB"), (KIB, "KiB")):
-        if size % unit == 0:
-            return f"{size // unit} {name}"
-    return f"{size:,} B"
-
-
-def ms(seconds: float) -> str:
-    return f"{1e3 * seconds:.{3 if seconds < 0.01 else 1}f}"
-
-
-def judged(value: float, goal: float | None, digits: int = 2) -> tuple[str, str]:
-    """The value's cell, and the goal's."""
-    verdict = "" if goal is None else f"{goal:.3g}" + ("" if value >= goal else ", missed")
-    return f"{value:.{digits}f}", verdict
 
 
 def compare(
@@ -62,6 +45,16 @@ def router() -> Rows:
     yield from compare(ROUTER, {8 * MIB: 1.65}, "bfloat16")
     yield from compare(replace(ROUTER, hosts=16, mbit=100), {4 * MIB: 1.8})
     yield from compare(replace(ROUTER, mbit=1000), {8 * MIB: None})
+
+
+def compression() -> Rows:
+    yield "WIRESUM_COMPRESS", "8 MiB float32, ms", "Ratio to the best peer", "To Gloo with bfloat16"
+    (whole,) = best_peers(ROUTER, (8 * MIB,), "float32")
+    (half,) = best_peers(ROUTER, (4 * MIB,), "bfloat16")
+    for mode, share in (("bf16", 1 / 2), ("int8", 1 / 4)):
+        with ROUTER.up(agents=True):
+            (ours,) = Sweep(ROUTER, [8 * MIB]).compressed(mode, share)
+        yield mode, ms(ours), f"{whole.seconds / ours:.2f}", f"{half.seconds / ours:.2f}"
 
 
 def sidecar() -> Rows:
@@ -166,6 +159,12 @@ def xdp() -> Rows:
 
 GROUPS: list[Callable[[], Rows]] = [
     router,
+    interfaces.mpi,
+    interfaces.mpi_sizes,
+    interfaces.mpi_elsewhere,
+    interfaces.torch_sizes,
+    interfaces.doctor,
+    compression,
     sidecar,
     slow_sidecar,
     lan,

@@ -161,6 +161,9 @@ def test_bad_ranks_are_named(up, claims, code, text):
         ("MASTER_PORT", "", "MASTER_PORT"),
         ("WIRESUM_TIMEOUT", "soon", "WIRESUM_TIMEOUT is 'soon'"),
         ("WIRESUM_REQUIRE", "rdma", "WIRESUM_REQUIRE is 'rdma'"),
+        ("WIRESUM_PORTS", "7599-7500", "WIRESUM_PORTS is '7599-7500'"),
+        ("WIRESUM_IFACE", "eth7", "WIRESUM_IFACE is 'eth7'"),
+        ("WIRESUM_COMPRESS", "zip", "WIRESUM_COMPRESS is 'zip'"),
     ],
 )
 def test_bad_settings_are_quoted(up, name, value, text):

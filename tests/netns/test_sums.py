@@ -44,6 +44,13 @@ def test_every_short_length_at_every_alignment(router):
     job.end()
 
 
+def test_integers_wrap(router):
+    job = router().job(2)
+    for count in (1, 8, 9):
+        for dtype in ("int8", "int16", "int32", "int64"):
+            job.reduce(count, type=dtype, wraps=True)
+
+
 def test_lengths_around_each_window(router):
     job = router().job(4)
     for chunks in (32, 64, 128, 256):
@@ -171,3 +178,9 @@ def test_memory_does_not_grow_with_the_tensor(router):
 
     two_tensors_kib = 2 * (64 - 4) * 1024
     assert peak_kib("64M") - peak_kib("4M") < two_tensors_kib + 3000
+
+
+def test_offsets_past_32_bits(up):
+    cluster = up("router --hosts 1 --no-agents", plain=True)
+    program = cluster.build / "tests/netns/ranks/long_call"
+    assert cluster.command("run", "--ranks-per-host", 2, "--", program).stdout == "0 wrong\n" * 2

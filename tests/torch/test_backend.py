@@ -110,3 +110,18 @@ def test_a_reproducible_run_survives_a_plan_change_and_a_failover(up):
         second.kill()
         stormy = json.loads(run.stdout.read())
     assert stormy == {**json.loads(calm.stdout), "plans": 3}
+
+
+@pytest.mark.parametrize("mode", ["bf16", "int8"])
+def test_an_inf_survives_compression(up, mode):
+    cluster = up("router --hosts 2 --rate none", plain=True)
+    done = play(cluster, "mixed_precision", "h0,h1", env={"WIRESUM_COMPRESS": mode})
+    assert "path: xdp" in done.stdout
+
+
+def test_with_our_tcp_ports_blocked_the_job_runs_on_gloo(up):
+    cluster = up("router --hosts 2 --no-agents", plain=True)
+    cluster.drop_udp("h0", "tcp dport 7500-7599")
+    env = {"WIRESUM_PORTS": "7500-7599", "SECONDS_TO_WAIT": "5"}
+    done = play(cluster, "shapes", "h0,h1", env=env)
+    assert "path: gloo" in done.stdout and done.stderr.count("this job runs on Gloo") == 1

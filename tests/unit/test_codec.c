@@ -21,11 +21,12 @@ static void make_values(int type, uint32_t count)
 
 	for (uint32_t i = 0; i < count; i++) {
 		static const double specials[] = { INFINITY, -INFINITY, NAN, 0 };
+		int below = (int)random_below(8);
 		double significand = (double)(random_bits() >> (63 - layout.fraction_bits));
 
 		top = i % WS_BLOCK_VALUES ? top : (int)random_below(2 * bias + 1) - bias;
 		values[i] = ldexp(random_below(2) ? significand : -significand,
-				  MAX(top - (int)random_below(8), 1 - bias) - layout.fraction_bits);
+				  MAX(top - below, 1 - bias) - layout.fraction_bits);
 		if (!random_below(50))
 			values[i] = specials[random_below(WS_COUNT_OF(specials))];
 		put_element(type, input, i, reference_from_double(type, values[i]));

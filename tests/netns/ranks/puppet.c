@@ -24,7 +24,9 @@ struct call {
 	size_t count;
 	int type;
 	int op;
-	bool tame; /* small whole numbers, which no order of summing can round */
+	bool tame;  /* small whole numbers, which no order of summing can round */
+	bool wraps; /* the greatest integer on rank 0, and 1 on the others */
+	bool lossy; /* compressed, so that only the digest counts */
 	size_t offset;
 	char *input;
 	char *output;
@@ -43,6 +45,8 @@ static uint64_t element_of(const struct call *call, int rank, size_t i)
 	struct layout layout = layout_of(call->type);
 	uint64_t bits = noise >> (64 - layout.bits);
 
+	if (call->wraps)
+		return rank ? 1 : (1ULL << (layout.bits - 1)) - 1;
 	if (layout.fraction_bits && call->tame)
 		return reference_from_double(call->type, (int)(noise % 15) - 7);
 	/* Most stretches have close exponents, as gradients do; the rest have any bits at all. */
@@ -69,6 +73,8 @@ static struct call prepare(const json_t *command)
 			     .type = index_in(ws_type_names, WS_TYPES, ws_text_in(command, "type")),
 			     .op = index_in(ws_op_names, WS_OPS, ws_text_in(command, "op")),
 			     .tame = ws_flag_in(command, "tame"),
+			     .wraps = ws_flag_in(command, "wraps"),
+			     .lossy = ws_flag_in(command, "lossy"),
 			     .offset = ws_number_in(command, "offset") };
 	size_t size = ws_type_bytes(call.type);
 	bool in_place = ws_flag_in(command, "in_place");
@@ -103,7 +109,7 @@ static json_t *check(const struct call *call, int status)
 
 		memcpy(&got, call->output + i * size, size);
 		digest = ws_mix(digest, got);
-		if (i % ranks != (size_t)wiresum_rank(comm))
+		if (call->lossy || i % ranks != (size_t)wiresum_rank(comm))
 			continue;
 		for (int rank = 0; rank < ranks; rank++)
 			values[rank] = element_of(call, rank, i);

@@ -63,7 +63,8 @@ def death_in_backward():
 
 if RANK == 1 and os.path.exists(os.environ.get("MARKER", "")):
     time.sleep(1)  # so that rank 0 finds what this rank's first attempt left in the store
-dist.init_process_group(os.environ.get("BACKEND", "wiresum"))
+timeout = timedelta(seconds=int(os.environ.get("SECONDS_TO_WAIT", "1800")))
+dist.init_process_group(os.environ.get("BACKEND", "wiresum"), timeout=timeout)
 for name in sys.argv[1:]:
     getattr(collectives, name, getattr(training, name, globals().get(name)))()
 if RANK == 0:
