@@ -30,7 +30,8 @@ objects = $(patsubst %.c,$(B)/objects/%.o,$(filter-out %.bpf.c,$(wildcard $(1)))
 BASE := $(call objects,user/base/*.c)
 PROTO := $(call objects,user/proto/*.c user/plan/plan.c)
 LOADER := $(call objects,loader/*.c)
-AGGREGATE := $(filter-out %/stack.o,$(call objects,user/aggregate/*.c))
+STACK := $(call objects,user/aggregate/stack.c user/aggregate/shortcut.c)
+AGGREGATE := $(filter-out $(STACK),$(call objects,user/aggregate/*.c))
 CLIENT := $(call objects,user/client/*.c) $(AGGREGATE)
 PLAN := $(filter-out $(PROTO),$(call objects,user/plan/*.c))
 TOPOLOGY := $(call objects,user/topology/*.c user/plan/fabric.c)
@@ -131,17 +132,16 @@ $(B)/objects/%.mpicc: FORCE
 	@mkdir -p $(@D)
 	@echo '$(call mpicc_for,$*)' | cmp -s - $@ || echo '$(call mpicc_for,$*)' > $@
 
-$(B)/libwiresum-%.so: $(B)/objects/%.mpicc $(wildcard user/mpi/*) $(CLIENT) $(PROTO) $(BASE) \
-		$(B)/objects/user/aggregate/stack.o
+$(B)/libwiresum-%.so: $(B)/objects/%.mpicc $(wildcard user/mpi/*) $(CLIENT) $(PROTO) $(BASE) $(STACK)
 	$(call mpicc_for,$*) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter %.c %.o,$^) \
-		$(SHARED)=user/mpi/exports.map -ljansson -ldl -o $@
+		$(SHARED)=user/mpi/exports.map -ljansson -ldl -lm -o $@
 
 include user/packaging/packages.mk
 
 # Tests and benchmarks
 
 $(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) \
-		$(call objects,user/client/congestion.c user/client/codec.c user/aggregate/stack.c)
+		$(call objects,user/client/congestion.c user/client/codec.c) $(STACK)
 	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT)

@@ -1,7 +1,10 @@
+#include <fenv.h>
+#include <math.h>
+
 #include "tests/support/check.h"
 #include "tests/support/inputs.h"
 #include "tests/support/reference.h"
-#include "user/aggregate/stack.h"
+#include "user/aggregate/shortcut.h"
 #include "user/plan/plan.h"
 
 #define MOST_ELEMENTS 800
@@ -51,9 +54,75 @@ static void it_sums_as_a_reproducible_job_does(void **state)
 	}
 }
 
+/* Short stretches, so that some are fit for it whatever their family. */
+static int try_shortcut(int type, enum family family, int ranks)
+{
+	static rig_row rows[WS_MAX_CHILDREN];
+	uint32_t width = ws_type_bytes(type);
+	int taken = 0;
+
+	fill_rows(family, type, rows, ranks);
+	for (uint32_t first = 0, count = 1; (first + count) * width <= sizeof(*rows);
+	     first += count, count = count % 9 + 1) {
+		struct ws_stack stack = { (char *)rows + (size_t)first * width,
+					  sizeof(*rows),
+					  (size_t)count * width,
+					  ranks,
+					  type,
+					  WS_SUM };
+		uint64_t values[WS_MAX_CHILDREN];
+		rig_row output;
+
+		if (!ws_shortcut_sum(&stack, output))
+			continue;
+		taken++;
+		for (uint32_t i = 0; i < count; i++) {
+			for (int rank = 0; rank < ranks; rank++)
+				values[rank] = get_element(type, rows[rank], first + i);
+			assert_int_equal(get_element(type, output, i),
+					 reference_reduce(type, WS_SUM, values, ranks));
+		}
+	}
+	return taken;
+}
+
+static void the_shortcut_is_exact_or_declines(void **state)
+{
+	(void)state;
+	for (int round = 0; round < 600; round++) {
+		int type = round % 2 ? WS_FLOAT64 : WS_FLOAT32;
+
+		for (enum family family = 0; family < FAMILIES; family++)
+			assert_true(try_shortcut(type, family, 2 + round / 2 % 9) ||
+				    family != CLOSE_EXPONENTS);
+	}
+}
+
+static void the_programs_rounding_and_traps_do_not_matter(void **state)
+{
+	const double values[] = { 1, INFINITY, 0x1p-60, -INFINITY };
+	struct ws_stack stack = { (const char *)values, 16, 8, 2, WS_FLOAT64, WS_SUM };
+	double sums[2];
+
+	(void)state;
+	fesetround(FE_UPWARD);
+	feclearexcept(FE_ALL_EXCEPT);
+	feenableexcept(FE_INVALID);
+	ws_stack_reduce(&stack, &sums[0]);
+	stack.values += sizeof(double);
+	ws_stack_reduce(&stack, &sums[1]);
+	assert_int_equal(fegetround(), FE_UPWARD);
+	fesetenv(FE_DFL_ENV);
+	assert_true(sums[0] == 1 && isnan(sums[1]));
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(it_sums_as_a_reproducible_job_does) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(it_sums_as_a_reproducible_job_does),
+		cmocka_unit_test(the_shortcut_is_exact_or_declines),
+		cmocka_unit_test(the_programs_rounding_and_traps_do_not_matter),
+	};
 
 	return cmocka_run_group_tests_name("stack", tests, NULL, NULL);
 }

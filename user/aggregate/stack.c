@@ -1,9 +1,11 @@
 #include "user/aggregate/stack.h"
 
+#include <fenv.h>
 #include <string.h>
 
 #include "bpf/seal.h"
 #include "bpf/slot.h"
+#include "user/aggregate/shortcut.h"
 #include "user/plan/plan.h"
 
 #define CHUNK_BYTES ((size_t)WS_MAX_WORDS * WS_WORD_BYTES)
@@ -31,31 +33,48 @@ static void sum_rows(struct ws_work *work, uint32_t first, uint32_t count)
 	ws_sum_rows(work);
 }
 
-void ws_stack_reduce(const struct ws_stack *stack, void *output)
+static void reduce_chunk(const struct ws_stack *chunk, struct ws_row *rows, void *output)
 {
-	struct ws_call call = { .type = stack->type, .op = stack->op };
-	int group = ws_fixed_group(stack->ranks);
-	int members = howmany(stack->ranks, group);
-	struct ws_row *rows = ws_zeros(members + group, sizeof(*rows));
+	struct ws_call call = { .type = chunk->type, .op = chunk->op };
+	int group = ws_fixed_group(chunk->ranks);
+	int members = howmany(chunk->ranks, group);
 	struct ws_work work;
 
 	work.pool.rows = rows;
 	work.last_child = work.divisor = 0;
-	for (size_t at = 0; at < stack->bytes; at += CHUNK_BYTES) {
-		size_t bytes = MIN(stack->bytes - at, CHUNK_BYTES);
+	for (int rank = 0; rank < chunk->ranks; rank++) {
+		int place = rank % group;
 
-		for (int rank = 0; rank < stack->ranks; rank++) {
-			int place = rank % group;
-
-			fill_row(&rows[group > 1 ? members + place : rank], call,
-				 stack->values + rank * stack->stride + at, bytes);
-			if (group > 1 && (place == group - 1 || rank == stack->ranks - 1)) {
-				sum_rows(&work, members, place + 1);
-				fill_row(&rows[rank / group], call, work.packet.payload, bytes);
-			}
+		fill_row(&rows[group > 1 ? members + place : rank], call,
+			 chunk->values + rank * chunk->stride, chunk->bytes);
+		if (group > 1 && (place == group - 1 || rank == chunk->ranks - 1)) {
+			sum_rows(&work, members, place + 1);
+			fill_row(&rows[rank / group], call, work.packet.payload, chunk->bytes);
 		}
-		sum_rows(&work, 0, members);
-		memcpy((char *)output + at, work.packet.payload, bytes);
 	}
+	sum_rows(&work, 0, members);
+	memcpy(output, work.packet.payload, chunk->bytes);
+}
+
+void ws_stack_reduce(const struct ws_stack *stack, void *output)
+{
+	struct ws_stack chunk = *stack;
+	struct ws_row *rows = NULL;
+	fenv_t programs;
+
+	fegetenv(&programs); /* it may round otherwise, flush subnormals or trap */
+	fesetenv(FE_DFL_ENV);
+	for (size_t at = 0; at < stack->bytes; at += CHUNK_BYTES) {
+		chunk.values = stack->values + at;
+		chunk.bytes = MIN(stack->bytes - at, CHUNK_BYTES);
+		if (ws_shortcut_sum(&chunk, (char *)output + at))
+			continue;
+		rows = rows  ?:
+			       ws_zeros(MIN(stack->ranks, WS_MAX_CHILDREN) +
+						ws_fixed_group(stack->ranks),
+					sizeof(*rows));
+		reduce_chunk(&chunk, rows, (char *)output + at);
+	}
+	fesetenv(&programs);
 	free(rows);
 }

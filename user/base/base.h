@@ -10,6 +10,13 @@
 
 #define WS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Builds a function for wider vectors too, and picks at run time. */
+#ifdef __x86_64__
+#define WS_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define WS_VECTORISED
+#endif
+
 #define WS_US 1000LL
 #define WS_MS 1000000LL
 #define WS_SECOND 1000000000LL

@@ -5,12 +5,6 @@
 
 #include "user/base/base.h"
 
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
-
 #define MOST_VALUES (WS_MAX_BLOCKS * WS_BLOCK_VALUES)
 #define SIGN 0x80000000U
 #define INFINITE 0x7f800000U
@@ -56,7 +50,7 @@ static inline uint16_t to_float16(float value)
 	return (bits_of(value) & SIGN) >> 16 | half;
 }
 
-VECTORISED static void widen(uint8_t type, const void *values, uint32_t count, float *floats)
+WS_VECTORISED static void widen(uint8_t type, const void *values, uint32_t count, float *floats)
 {
 	if (type == WS_FLOAT32)
 		memcpy(floats, values, count * sizeof(float));
@@ -68,7 +62,7 @@ VECTORISED static void widen(uint8_t type, const void *values, uint32_t count, f
 		floats[i] = from_float16(((const loose_half *)values)[i]);
 }
 
-VECTORISED static void narrow(uint8_t type, const float *floats, uint32_t count, void *values)
+WS_VECTORISED static void narrow(uint8_t type, const float *floats, uint32_t count, void *values)
 {
 	if (type == WS_FLOAT32)
 		memcpy(values, floats, count * sizeof(float));
@@ -90,7 +84,7 @@ VECTORISED static void narrow(uint8_t type, const float *floats, uint32_t count,
  */
 #define LANES ((int)sizeof(struct ws_block))
 
-VECTORISED static void pack(const float *floats, uint32_t count, struct ws_block *blocks)
+WS_VECTORISED static void pack(const float *floats, uint32_t count, struct ws_block *blocks)
 {
 	for (uint32_t b = 0; b < count; b++, floats += WS_BLOCK_VALUES) {
 		int8_t *units = (int8_t *)&blocks[b];
@@ -121,7 +115,7 @@ VECTORISED static void pack(const float *floats, uint32_t count, struct ws_block
 }
 
 /* Last block first, since each writes over the float before its own. */
-VECTORISED static void unpack(const struct ws_block *blocks, uint32_t count, float *floats)
+WS_VECTORISED static void unpack(const struct ws_block *blocks, uint32_t count, float *floats)
 {
 	while (count--) {
 		const int8_t *units = (const int8_t *)&blocks[count];
