@@ -32,9 +32,11 @@ int tb_move_into(const struct tb_state *state, int node)
 		setenv("WIRESUM_CONTROLLER", head->address, 1);
 		setenv("WIRESUM_TOKEN_FILE", tb_file("token").text, 1);
 	}
-	return prepend("PATH", "")		       ?:
-		       prepend("PYTHONPATH", "python") ?:
-							 tb_enter(state->nodes[node].name);
+
+	int status = prepend("PATH", "") ?: prepend("LD_LIBRARY_PATH", "");
+
+	status = status ?: prepend("PYTHONPATH", "python");
+	return status ?: tb_enter(state->nodes[node].name);
 }
 
 int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_NODES])

@@ -35,7 +35,7 @@ exec sleep infinity
 """
 VENV = """
 /usr/local/torch/bin/python -m venv --without-pip venv
-ls -d /usr/local/torch/lib/python3.??/site-packages >"$(echo venv/lib/python3*/site-packages)/torch.pth"
+(cd venv/lib/*/site-packages; ls -d /usr/local/torch/lib/python3.??/site-packages >torch.pth)
 printf '#!/bin/sh\\nexec python -m torch.distributed.run "$@"\\n' >venv/bin/torchrun
 chmod +x venv/bin/torchrun
 """
@@ -94,8 +94,9 @@ class Site:
             f"--mount=/proc/{self._keeper.pid}/ns/mnt",
             f"--net=/run/netns/{self.cluster.name}-{node}",
         ]
+        shell = f"bash -euo pipefail -c {shlex.quote(script)}"
         as_user = f"setpriv --reuid {user} --regid {user} --init-groups"
-        script = f"hostname {node}; cd {HOME}; exec {as_user} bash -euo pipefail -c {shlex.quote(script)}"
+        script = f"hostname {node}; cd {HOME}; exec {as_user} {shell}"
         env = {"PATH": PATH, "HOME": HOME, "USER": user, "OMP_NUM_THREADS": "1", **(env or {})}
         argv = ["nsenter", *enter, "unshare", "--uts", "sh", "-ec", script]
         process = subprocess.Popen(argv, env=env, text=True, stdin=subprocess.DEVNULL, **options)

@@ -1,4 +1,4 @@
-"""`wiresum doctor`, on a box and across a job's hosts. `make bench` judges the gain that it gives."""
+"""`wiresum doctor`, on a box and across a job's hosts. `make bench` judges its gain."""
 
 import shutil
 import tempfile

@@ -51,7 +51,8 @@ def test_two_groups_of_one_job_share_too_few_slots(up):
 def test_an_elastic_job_restarts(up, tmp_path):
     launch = f"""export MARKER={tmp_path}/died
         exec {TORCH_PYTHON} -m torch.distributed.run --nnodes 2 --max-restarts 1 \\
-        --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT --rdzv-conf is_host=$((!RANK)) \\
+        --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT \
+        --rdzv-conf is_host=$((!RANK)) \\
         --local-addr $(ip -br -4 address show eth0 | awk -F'[ /]+' '{{print $3}}') \\
         {RANKS / "scenarios.py"} first_attempt_dies"""
     done = up("router --hosts 2", plain=True).command("run", "--", "sh", "-c", launch)

@@ -9,6 +9,12 @@
 #define MOST_VALUES (2 * WS_MAX_WORDS)
 #define WIDEST_SPAN 0x1p200 /* the stages leave out an addend that is much further below */
 
+#if FLT_EVAL_METHOD || defined(__FAST_MATH__)
+#define IS_IEEE false
+#else
+#define IS_IEEE true
+#endif
+
 typedef float __attribute__((aligned(1))) loose_float;
 typedef double __attribute__((aligned(1))) loose_double;
 
@@ -85,8 +91,7 @@ WS_VECTORISED static bool sum_doubles(const struct ws_stack *stack, size_t count
 
 bool ws_shortcut_sum(const struct ws_stack *stack, void *output)
 {
-	if (stack->op != WS_SUM || stack->ranks > WS_MAX_CHILDREN || FLT_EVAL_METHOD ||
-	    __FINITE_MATH_ONLY__)
+	if (stack->op != WS_SUM || stack->ranks > WS_MAX_CHILDREN || !IS_IEEE)
 		return false;
 	if (stack->type == WS_FLOAT32)
 		return sum_floats(stack, stack->bytes / sizeof(float), output);

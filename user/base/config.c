@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "user/base/base.h"
 #include "user/base/error.h"
@@ -90,11 +91,15 @@ static int read_file(void)
 {
 	const char *named = ws_env("WIRESUM_CONFIG", NULL);
 	const char *path = named ?: WS_DEFAULT_CONFIG;
+
+	if (!named && access(path, F_OK))
+		return 0;
+
 	int status = ws_read_text("the settings file", path, file.text, sizeof(file.text));
 	char *line = file.text;
 
 	if (status)
-		return status == -ENOENT && !named ? 0 : status;
+		return status;
 	for (int number = 1; *line; number++) {
 		char *end = line + strcspn(line, "\r\n");
 		char *next = end + (ws_starts_with(end, "\r\n") ? 2 : *end != '\0');

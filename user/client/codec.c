@@ -168,32 +168,32 @@ void ws_codec_encode(struct ws_codec codec, const void *values, uint32_t bytes, 
 {
 	uint32_t count = bytes / ws_type_bytes(codec.type);
 	uint32_t words = ws_codec_words(codec, bytes);
-	float floats[1 + MOST_VALUES];
 
 	payload[words - 1] = 0;
 	if (codec.encoding == WS_PLAIN) {
 		memcpy(payload, values, bytes);
 		return;
 	}
+
+	float floats[1 + MOST_VALUES] = {};
+
 	widen(codec.type, values, count, floats + 1);
-	if (codec.encoding != WS_IN_BLOCKS) {
+	if (codec.encoding == WS_IN_BLOCKS)
+		pack(floats + 1, words / WS_BLOCK_WORDS, (struct ws_block *)payload);
+	else
 		narrow(WS_BFLOAT16, floats + 1, count, payload);
-		return;
-	}
-	floats[0] = 0;
-	memset(floats + 1 + count, 0, (roundup(count, WS_BLOCK_VALUES) - count) * sizeof(float));
-	pack(floats + 1, words / WS_BLOCK_WORDS, (struct ws_block *)payload);
 }
 
 void ws_codec_decode(struct ws_codec codec, const __u64 *payload, void *values, uint32_t bytes)
 {
-	uint32_t count = bytes / ws_type_bytes(codec.type);
-	float floats[1 + MOST_VALUES];
-
 	if (codec.encoding == WS_PLAIN) {
 		memcpy(values, payload, bytes);
 		return;
 	}
+
+	uint32_t count = bytes / ws_type_bytes(codec.type);
+	float floats[1 + MOST_VALUES] = {};
+
 	if (codec.encoding == WS_IN_BLOCKS)
 		unpack((const struct ws_block *)payload, howmany(count, WS_BLOCK_VALUES),
 		       floats + 1);

@@ -41,7 +41,8 @@ def _make(build: Path) -> None:
     if (prefix / "include/jansson.h").exists() and prefix != Path("/usr"):
         variables["CPPFLAGS"] = f"{variables.get('CPPFLAGS', '')} -idirafter {prefix}/include"
         variables["LIBRARY_PATH"] = f"{variables.get('LIBRARY_PATH', '')}:{prefix}/lib".lstrip(":")
-    make = ["make", f"-j{os.cpu_count()}", f"B={build}", "CFLAGS=-O3", "wheel-parts"]
+    # A newer compiler's new warning must not stop a user's install.
+    make = ["make", f"-j{os.cpu_count()}", f"B={build}", "CFLAGS=-O3", "WARNINGS=", "wheel-parts"]
     if subprocess.run(make, cwd=ROOT, env=variables, check=False).returncode:
         sys.exit("wiresum did not build. It needs gcc, make and jansson: see docs/installing.md")
 

@@ -1,4 +1,4 @@
-"""`make test-gpu`: the hook on CUDA buckets. The ranks share one GPU, and so their group is Gloo."""
+"""`make test-gpu`: the hook on CUDA buckets. The ranks share one GPU, so their group is Gloo."""
 
 import os
 

@@ -5,6 +5,7 @@ backend, and any others the cases. Prints a line of JSON for each.
 The suite goes by the backend's name, so it is told "gloo", and gets the named backend instead.
 """
 
+# ruff: noqa: E402
 import ctypes
 import gc
 import json

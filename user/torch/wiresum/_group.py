@@ -36,7 +36,7 @@ class ProcessGroupWiresum(dist.ProcessGroup):
             group._set_default_backend(gloo)
         self._options = self._gloo.options  # where PyTorch changes a group's timeout
         self._timeout = timeout
-        self.completer = join(self, self._gloo.allgather, torch.device("cpu"), timeout, "Gloo")
+        self.completer = join(self, self._inner.allgather, torch.device("cpu"), timeout, "Gloo")
 
     def _communicator_for(self, opts: Any) -> _library.Communicator:
         assert self.completer

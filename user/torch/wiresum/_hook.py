@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch._C._distributed_c10d import GradBucket
 
 from wiresum import _library
 from wiresum._staging import Staging
@@ -51,7 +52,7 @@ lanes: weakref.WeakKeyDictionary[Any, dict[torch.device, Lane]] = weakref.WeakKe
 
 
 def allreduce_hook(
-    group: dist.ProcessGroup | None, bucket: dist.GradBucket
+    group: dist.ProcessGroup | None, bucket: GradBucket
 ) -> torch.futures.Future[torch.Tensor]:
     """For register_comm_hook(group, allreduce_hook). Gives the exact mean, rounded once."""
     group = group or dist.group.WORLD

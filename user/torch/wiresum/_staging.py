@@ -30,7 +30,9 @@ class Staging:
         """Returns at once. When the work is done, so are all the copies."""
         pinned = torch.empty(flat.shape, dtype=flat.dtype, device="cpu", pin_memory=flat.is_cuda)
         length = PIECE_BYTES // flat.element_size()
-        pieces = list(zip(flat.split(length), pinned.split(length), strict=True))
+        pieces = [
+            (flat[i : i + length], pinned[i : i + length]) for i in range(0, len(flat), length)
+        ]
         self._down.wait_stream(self._runtime.current_stream(flat.device))
         arrivals = [self._copy(self._down, host, device) for device, host in pieces]
 

@@ -18,7 +18,7 @@ def statistics(group: dist.ProcessGroup | None = None) -> dict[str, int | str]:
     `path` is xdp, agent, hosts or alone, or else names the backend that runs instead.
     """
     group = group or dist.group.WORLD
-    if group in lanes:
+    if lanes.get(group):
         completer = next(iter(lanes[group].values())).completer
     elif isinstance(group, ProcessGroupWiresum):
         completer = group.completer
@@ -42,7 +42,7 @@ def _monitored_barrier(group: Any = None, timeout: Any = None, wait_all_ranks: b
         timeout = dist.default_pg_timeout
     if not isinstance(timeout, timedelta):
         timeout = timedelta(seconds=timeout)
-    return chosen.monitored_barrier(timeout, wait_all_ranks=wait_all_ranks)
+    return chosen._gloo.monitored_barrier(timeout, wait_all_ranks=wait_all_ranks)
 
 
 dist.monitored_barrier = _monitored_barrier
