@@ -194,7 +194,7 @@ test:
 	@$(SETUP) build testbed torch test mpi deb
 	@$(MAKE) $(JOBS) -s test-programs mpi-programs
 	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
-	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest $(PYTEST_ARGS)
+	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 test-kernels:
 	@$(SETUP) build testbed torch test kernels

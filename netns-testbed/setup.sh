@@ -9,7 +9,7 @@ declare -A packages=(
 		libyaml-dev libnl-route-3-dev libnl-genl-3-dev coinor-libclp-dev"
 	[testbed]="iproute2"
 	[torch]="dataset-fashion-mnist"
-	[test]="libcmocka-dev libmpfr-dev python3-pytest spin nftables time iperf3 tcpdump
+	[test]="libcmocka-dev libmpfr-dev python3-pytest python3-pytest-xdist spin nftables time iperf3 tcpdump
 		gfortran python3-mpi4py slurmctld slurmd slurm-client dropbear-bin openssh-client
 		pkgconf mandoc systemd git"
 	[mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev"

@@ -30,7 +30,7 @@ def test_ipv6_fills_its_mtu(router, path):
 
 def test_a_path_that_silently_drops_long_packets(router, path):
     cluster = router()
-    cluster.drop_udp("h1", "meta l4proto udp meta length gt 1400")
+    cluster.drop_udp("h1", "iifname eth0 meta l4proto udp meta length gt 1400")
     for host in ("h0", "h2", "h3"):  # so that the filter sees packets, not bundles
         cluster.exec(host, "ip", "link", "set", "eth0", "gso_max_segs", 1)
     job = cluster.job(4)

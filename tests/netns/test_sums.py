@@ -173,8 +173,9 @@ def test_memory_does_not_grow_with_the_tensor(router):
 
     def peak_kib(size):
         bench = ["wiresum", "bench", "--sizes", size, "--type", "int64", "--rounds", 1]
-        done = cluster.command("run", "--hosts", "h0,h1", "--", "time", "-f", "%M", *bench)
-        return max(int(line) for line in done.stderr.splitlines() if line.isdigit())
+        timed = ["time", "-o", "/dev/stdout", "-f", "%M"]  # on stderr, its digits would mingle
+        done = cluster.command("run", "--hosts", "h0,h1", "--", *timed, *bench)
+        return max(int(line) for line in done.stdout.splitlines() if line.isdigit())
 
     two_tensors_kib = 2 * (64 - 4) * 1024
     assert peak_kib("64M") - peak_kib("4M") < two_tensors_kib + 3000

@@ -61,6 +61,7 @@ class Cases(suite.TestDistBackend, suite.DistributedTest._DistTestBase):
 
 
 def outcome_of(name):
+    suite.BACKEND = sys.argv[1] if name == "test_get_backend" else "gloo"
     result = unittest.TestResult()
     offloaded.value = 0
     unittest.TestSuite([Cases(name)]).run(result)

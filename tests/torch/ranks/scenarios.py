@@ -58,7 +58,7 @@ def death_in_backward():
     if RANK == 2:
         time.sleep(0.5)
         os.kill(os.getpid(), signal.SIGKILL)
-    print(failure(loss.backward), flush=True)
+    os.write(1, failure(loss.backward).encode())
 
 
 if RANK == 1 and os.path.exists(os.environ.get("MARKER", "")):
@@ -68,4 +68,4 @@ dist.init_process_group(os.environ.get("BACKEND", "wiresum"), timeout=timeout)
 for name in sys.argv[1:]:
     getattr(collectives, name, getattr(training, name, globals().get(name)))()
 if RANK == 0:
-    print("path:", wiresum.torch.statistics()["path"])
+    os.write(1, f"path: {wiresum.torch.statistics()['path']}\n".encode())

@@ -236,4 +236,4 @@ def first_attempt_dies():
         marker.touch()
         os._exit(1)
     dist.barrier()
-    print("finished", flush=True)
+    os.write(1, b"finished\n")

@@ -1,10 +1,14 @@
 """The "wiresum" backend's process group."""
 
+import atexit
+import contextlib
 import operator
+import time
 from collections.abc import Callable
 from ctypes import c_void_p
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -150,3 +154,20 @@ for _name in (
     *("all_to_all_single", "alltoall_base"),
 ):
     _forward(_name)
+
+
+def _gloo_is_running() -> bool:
+    for thread in Path("/proc/self/task").glob("*/stat"):
+        with contextlib.suppress(OSError):
+            if b"(pt_gloo_runloop) R" in thread.read_bytes():
+                return True
+    return False
+
+
+@atexit.register
+def _let_gloo_settle() -> None:
+    """A thread of Gloo's that still wanted the GIL as Python ended would abort the process."""
+    deadline = time.monotonic() + 1
+    time.sleep(0.001)
+    while _gloo_is_running() and time.monotonic() < deadline:
+        time.sleep(0.001)
