@@ -35,7 +35,8 @@ AGGREGATE := $(filter-out $(STACK),$(call objects,user/aggregate/*.c))
 CLIENT := $(call objects,user/client/*.c) $(AGGREGATE)
 PLAN := $(filter-out $(PROTO),$(call objects,user/plan/*.c))
 TOPOLOGY := $(call objects,user/topology/*.c user/plan/fabric.c)
-AGENT := $(call objects,user/agent/*.c user/controller/*.c) $(AGGREGATE) $(PLAN) $(TOPOLOGY)
+TELEMETRY := $(call objects,user/telemetry/*.c)
+AGENT := $(call objects,user/agent/*.c user/controller/*.c) $(TELEMETRY) $(AGGREGATE) $(PLAN) $(TOPOLOGY)
 CLI := $(call objects,user/cli/*.c)
 TESTBED := $(call objects,netns-testbed/*.c) $(TOPOLOGY)
 SUPPORT := $(call objects,tests/support/*.c) $(LOADER) $(BASE)
@@ -97,7 +98,7 @@ $(B)/wiresum: $(CLI) $(CLIENT) $(PROTO) $(BASE)
 	$(call link,$(BESIDE):'$$ORIGIN/..' -ljansson -ldl -lm)
 
 $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
-	$(call link,-lbpf -levent_core -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3)
+	$(call link,-lbpf -levent_core -levent_extra -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3)
 
 $(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
 	$(call link,-lbpf -ljansson -lyaml)
@@ -140,11 +141,11 @@ include user/packaging/packages.mk
 
 # Tests and benchmarks
 
-$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) \
+$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TELEMETRY) \
 		$(call objects,user/client/congestion.c user/client/codec.c) $(STACK)
 	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
-$(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT)
+$(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT) $(TELEMETRY)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
 $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so $(PROTO) $(BASE) \

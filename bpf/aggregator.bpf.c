@@ -1,6 +1,10 @@
 /* The aggregator's XDP programs: one for packets that arrive, and one for answers that leave. */
 #include "bpf/fanout.h"
+#include "bpf/int.h"
 #include "bpf/stage.h"
+
+/* The kernel lets only such programs look a route up. */
+char licence[] SEC("license") = "Dual BSD/GPL";
 
 #define NOT_OURS WS_OUTCOMES
 
@@ -56,8 +60,9 @@ int wiresum_ingress(struct xdp_md *ctx)
 	struct ws_frame frame = {};
 	struct ws_path path = {};
 	__u32 zero = 0;
+	__u16 lead = 0;
 
-	if (!ws_frame_read(ctx, &frame, &path))
+	if (!ws_frame_read(ctx, &frame, &path, &lead))
 		return XDP_PASS;
 
 	struct ws_work *work = bpf_map_lookup_elem(&scratch, &zero);
@@ -66,15 +71,21 @@ int wiresum_ingress(struct xdp_md *ctx)
 	if (!work || !by_outcome)
 		return XDP_DROP;
 
-	const struct ws_stage *stage = load_packet(ctx, frame, work);
-	enum ws_outcome outcome = stage ? handle(ctx, stage, work, &path) :
-					  name_stranger(work, &path, WS_DROP_UNKNOWN_KEY);
+	const struct ws_stage *stage = 0;
+	enum ws_outcome outcome;
 
+	if (WS_RARELY(ws_is_telemetry(lead))) {
+		outcome = ws_int_step(ctx, frame, &path, work);
+	} else {
+		stage = load_packet(ctx, frame, work);
+		outcome = stage ? handle(ctx, stage, work, &path) :
+				  name_stranger(work, &path, WS_DROP_UNKNOWN_KEY);
+	}
 	if (outcome == NOT_OURS)
 		return XDP_PASS;
 	by_outcome[ws_at_most(outcome, WS_OUTCOMES - 1)]++;
 	if (!stage || !(ws_answers_all(outcome) || ws_answers_one(outcome)))
-		return XDP_DROP;
+		return outcome == WS_STAMPED ? XDP_PASS : XDP_DROP;
 	if (ws_made_sum(outcome))
 		ws_count_sum(bpf_map_lookup_elem(&stage_counters, &stage->index), work);
 	return ws_send(ctx, frame, work, stage->index,

@@ -60,8 +60,12 @@ WS_INLINE int ws_read_ip(const struct xdp_md *ctx, void **at, __be16 protocol, s
 	return 1;
 }
 
-/* Returns whether it is a whole UDP datagram to the aggregator's port. `path` starts as zeros. */
-WS_INLINE int ws_frame_read(const struct xdp_md *ctx, struct ws_frame *frame, struct ws_path *path)
+/*
+ * Returns whether it is a whole UDP datagram to the aggregator's port. `path` starts as zeros, and
+ * so does `lead`, which gets the payload's first two bytes.
+ */
+WS_INLINE int ws_frame_read(const struct xdp_md *ctx, struct ws_frame *frame, struct ws_path *path,
+			    __u16 *lead)
 {
 	void *at = (void *)(long)ctx->data;
 	const struct ethhdr *eth = ws_take(ctx, &at, sizeof(*eth));
@@ -89,6 +93,11 @@ WS_INLINE int ws_frame_read(const struct xdp_md *ctx, struct ws_frame *frame, st
 	path->remote.port = bpf_ntohs(udp->source);
 	frame->header_bytes = at - (void *)eth;
 	frame->udp_bytes = bpf_ntohs(udp->len);
+
+	const __u16 *payload = ws_take(ctx, &at, sizeof(*payload));
+
+	if (payload)
+		*lead = *payload;
 	return 1;
 }
 

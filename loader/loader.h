@@ -8,6 +8,7 @@
 
 #include "bpf/link.h"
 #include "maps/counters.h"
+#include "maps/int.h"
 
 struct aggregator_bpf;
 
@@ -44,6 +45,12 @@ void ws_loader_remove_stage(struct ws_loader *loader, const struct ws_stage_key 
 int ws_loader_read_outcomes(const struct ws_loader *loader, uint64_t totals[WS_OUTCOMES]);
 int ws_loader_read_stage_counters(const struct ws_loader *loader, uint32_t stage_index,
 				  struct ws_stage_counters *totals);
+
+/* telemetry.c */
+int ws_loader_set_node(const struct ws_loader *loader, const struct ws_int_node *node);
+int ws_loader_set_port_load(const struct ws_loader *loader, uint32_t ifindex, uint32_t mbit);
+/* The ring buffer of struct ws_int_report. */
+int ws_loader_reports_fd(const struct ws_loader *loader);
 
 /* For the loader's own files: a port as device maps list it. */
 int ws_loader_list_port(const struct ws_loader *loader, int map_fd, uint32_t key, uint32_t ifindex);

@@ -14,7 +14,9 @@
 	X(ASKED_UP, asked_up)	  /* a query that only the parent can answer */                    \
 	X(REPEATED, repeated)	  /* a repeat, answered with the stored result */                  \
 	X(QUERIED, queried)	  /* a query, or the parent's answer to one */                     \
-	X(WELCOMED, welcomed)
+	X(WELCOMED, welcomed)                                                                      \
+	X(STAMPED, stamped)   /* a sample or a probe that goes on */                               \
+	X(REPORTED, reported) /* one that ends here */
 
 #define WS_DROPS(X)                                                                                \
 	X(DROP_MALFORMED, malformed)                                                               \
@@ -24,9 +26,10 @@
 	X(DROP_NOT_MEMBER, not_member)                                                             \
 	X(DROP_UNSUPPORTED, unsupported) /* kind, type, op or encoding */                          \
 	X(DROP_DUPLICATE, duplicate)                                                               \
-	X(DROP_STALE, stale)	   /* its slot has moved on */                                     \
-	X(DROP_EARLY, early)	   /* its slot is not free yet */                                  \
-	X(DROP_INTERNAL, internal) /* a map entry is missing */
+	X(DROP_STALE, stale)	     /* its slot has moved on */                                   \
+	X(DROP_EARLY, early)	     /* its slot is not free yet */                                \
+	X(DROP_TELEMETRY, telemetry) /* a sample or a probe that is not wanted here */             \
+	X(DROP_INTERNAL, internal)   /* a map entry is missing */
 
 #define WS_AS_ENUM(upper, lower) WS_##upper,
 #define WS_AS_FIELD(upper, lower) __u64 lower;

@@ -8,6 +8,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wir
 #define WS_VERSION 2
 #define WS_CONTROLLER_PORT 7470 /* TCP */
 #define WS_AGGREGATOR_PORT 7471 /* UDP */
+#define WS_METRICS_PORT 7472	/* TCP */
 
 /* A payload is one to WS_MAX_WORDS 64-bit words, padded with zeros. */
 #define WS_WORD_BYTES 8
@@ -27,6 +28,8 @@ enum ws_kind {
 	WS_HELLO = 1,	 /* word 0: the last ticket that the sender got */
 	WS_CONTRIBUTION, /* one child's chunk */
 	WS_QUERY,	 /* asks who is missing from a chunk */
+	WS_SAMPLE,	 /* a flow's companion, for INT to stamp; word 0: its sender's clock */
+	WS_PROBE,	 /* the same for a trail of links: a struct ws_probe */
 	WS_WELCOME,	 /* word 0: a ticket, to be sent back as proof of the child's address */
 	WS_RESULT,	 /* the reduced chunk */
 	WS_MISMATCH,	 /* in place of a result: the children's calls differ */

@@ -11,7 +11,7 @@ declare -A packages=(
 	[torch]="dataset-fashion-mnist"
 	[test]="libcmocka-dev libmpfr-dev python3-pytest python3-pytest-xdist spin nftables time iperf3 tcpdump
 		gfortran python3-mpi4py slurmctld slurmd slurm-client dropbear-bin openssh-client
-		pkgconf mandoc systemd git"
+		tshark graphviz pkgconf mandoc systemd git"
 	[mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev"
 	[deb]="debhelper"
 	[kernels]="qemu-system-x86 busybox-static cpio"
@@ -71,6 +71,18 @@ find_torch() {
 	mv .venv/python.new .venv/python
 }
 
+# Unpacked and not installed, since its package would start a server.
+unpack_prometheus() {
+	[[ ! -x .venv/prometheus/usr/bin/promtool ]] || return 0
+	say "unpacking prometheus and promtool into .venv/prometheus"
+	mkdir -p .venv/prometheus
+	(
+		cd .venv/prometheus
+		apt-get download -qq prometheus 2>/dev/null || { apt-get update -qq && apt-get download -qq prometheus; }
+		dpkg-deb -x prometheus_*.deb .
+	)
+}
+
 wanted=()
 for group; do
 	read -rd "" -a more <<<"${packages[$group]}" || true
@@ -80,7 +92,10 @@ install_debian "${wanted[@]}"
 for group; do
 	case $group in
 	torch) find_torch ;;
-	test) make_environment mpich "mpi4py=4.* mpich=4.*" "mpi4py==4.* mpich==4.*" ;;
+	test)
+		make_environment mpich "mpi4py=4.* mpich=4.*" "mpi4py==4.* mpich==4.*"
+		unpack_prometheus
+		;;
 	lint) make_environment lint "ruff mypy" "ruff mypy" ;;
 	esac
 done

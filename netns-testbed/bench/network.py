@@ -110,8 +110,8 @@ class Sweep:
         script = [sys.executable, HERE / "torch_sweep.py", backend]
         return self.network.checked(self.network.run(*script, *self._arguments()))
 
-    def compressed(self, mode: str, share: float) -> Times:
-        command = ["env", f"WIRESUM_COMPRESS={mode}", "wiresum", "bench", *self._arguments()]
+    def with_settings(self, settings: list[str], share: float = 1) -> Times:
+        command = ["env", *settings, "wiresum", "bench", *self._arguments()]
         return self.network.checked(self.network.run(*command), share)
 
     def through_mpi(self, algorithm: int) -> Times:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import interfaces
+import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
 from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
 from peers import best_peers
@@ -53,7 +54,7 @@ def compression() -> Rows:
     (half,) = best_peers(ROUTER, (4 * MIB,), "bfloat16")
     for mode, share in (("bf16", 1 / 2), ("int8", 1 / 4)):
         with ROUTER.up(agents=True):
-            (ours,) = Sweep(ROUTER, [8 * MIB]).compressed(mode, share)
+            (ours,) = Sweep(ROUTER, [8 * MIB]).with_settings([f"WIRESUM_COMPRESS={mode}"], share)
         yield mode, ms(ours), f"{whole.seconds / ours:.2f}", f"{half.seconds / ours:.2f}"
 
 
@@ -174,6 +175,8 @@ GROUPS: list[Callable[[], Rows]] = [
     training,
     loss,
     memory,
+    telemetry.telemetry,
+    telemetry.telemetry_cost,
     xdp,
 ]
 

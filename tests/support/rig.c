@@ -152,10 +152,15 @@ static int run(struct rig *rig, struct bpf_program *program, struct rig_frame *f
 	return (int)options.retval;
 }
 
+int rig_stamp(struct rig *rig, struct rig_frame *frame, size_t *bytes)
+{
+	return run(rig, rig->loader.skeleton->progs.wiresum_ingress, frame, bytes);
+}
+
 int rig_ingress(struct rig *rig, struct rig_frame *frame, size_t bytes)
 {
 	size_t bytes_out = bytes;
-	int verdict = run(rig, rig->loader.skeleton->progs.wiresum_ingress, frame, &bytes_out);
+	int verdict = rig_stamp(rig, frame, &bytes_out);
 
 	assert_int_equal(bytes_out, bytes);
 	return verdict;

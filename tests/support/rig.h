@@ -52,6 +52,8 @@ struct ws_header rig_header(enum ws_kind kind, uint32_t child, uint32_t chunk, s
 size_t rig_frame(struct rig_frame *frame, const struct ws_packet *packet, uint32_t words);
 /* Each runs a program on the frame in place, and returns its verdict. */
 int rig_ingress(struct rig *rig, struct rig_frame *frame, size_t bytes);
+/* As rig_ingress(), for a frame that may grow. */
+int rig_stamp(struct rig *rig, struct rig_frame *frame, size_t *bytes);
 int rig_egress(struct rig *rig, struct rig_frame *frame, size_t *bytes);
 int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes);
 

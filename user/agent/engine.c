@@ -6,6 +6,7 @@
 #include "user/agent/loop.h"
 #include "user/agent/ports.h"
 #include "user/base/error.h"
+#include "user/base/text.h"
 #include "user/proto/networks.h"
 
 #define ROWS_PER_SLOT 2 /* the fewest */
@@ -121,6 +122,27 @@ void ws_engine_close(struct ws_engine *engine)
 	json_decref(engine->networks);
 }
 
+static bool forwards(const struct ws_network *network)
+{
+	char path[100];
+	char text[8];
+
+	/* IPv6 goes by `all`, whatever an interface says. */
+	snprintf(path, sizeof(path), "/proc/sys/net/ipv%s/conf/%s/forwarding",
+		 ws_ip_is_v4(&network->ip) ? "4" : "6",
+		 ws_ip_is_v4(&network->ip) ? network->interface : "all");
+	return !ws_read_text("the setting", path, text, sizeof(text)) && *text != '0';
+}
+
+static json_t *describe_network(const struct ws_engine *engine, struct ws_network network)
+{
+	for (size_t i = 0; engine->stamps && i < json_array_size(engine->interfaces); i++)
+		network.stamps |= !strcmp(json_string_value(json_array_get(engine->interfaces, i)),
+					  network.interface);
+	network.forwards = network.stamps && forwards(&network);
+	return ws_network_to_json(&network);
+}
+
 bool ws_engine_review_networks(struct ws_engine *engine)
 {
 	static struct ws_network networks[WS_MAX_NETWORKS];
@@ -128,7 +150,7 @@ bool ws_engine_review_networks(struct ws_engine *engine)
 	json_t *listed = json_array();
 
 	for (int i = 0; i < count; i++)
-		json_array_append_new(listed, ws_network_to_json(&networks[i]));
+		json_array_append_new(listed, describe_network(engine, networks[i]));
 
 	bool has_changed = !json_equal(listed, engine->networks);
 
@@ -186,6 +208,23 @@ void ws_engine_remove(struct ws_engine *engine, uint64_t index)
 	tenant->is_installed = false;
 }
 
+uint32_t ws_engine_busy_slots(const struct ws_engine *engine)
+{
+	uint32_t busy = 0;
+
+	for (const struct ws_tenant *one = engine->tenants;
+	     engine->xdp && one < engine->tenants + WS_MAX_STAGES; one++) {
+		for (uint32_t i = 0; one->is_installed && i < one->order.stage.slots; i++) {
+			const struct ws_slot *slot = ws_slot_at(&engine->loader.pool,
+								one->order.stage.first_slot + i);
+
+			busy += slot->arrived || (one->order.stage.has_parent &&
+						  slot->forwarded_chunk != slot->finished_chunk);
+		}
+	}
+	return busy;
+}
+
 static json_t *describe_outcomes(const uint64_t *totals, int first, int end)
 {
 #define AS_NAME(upper, lower) #lower,
@@ -223,7 +262,8 @@ json_t *ws_engine_counters(struct ws_engine *engine)
 		if (one->is_installed && !one->order.stage.has_parent)
 			json_array_append_new(roots, describe_root(engine, &one->order));
 	}
-	return json_pack("{sO so so so}", "interfaces", engine->interfaces, "served",
+	return json_pack("{si sO so so so}", "slots_busy", ws_engine_busy_slots(engine),
+			 "interfaces", engine->interfaces, "served",
 			 describe_outcomes(outcomes, 0, WS_DROP_MALFORMED), "dropped",
 			 describe_outcomes(outcomes, WS_DROP_MALFORMED, WS_OUTCOMES), "roots",
 			 roots);

@@ -11,6 +11,7 @@
 struct ws_engine {
 	struct ws_pool_size pool;
 	bool xdp;
+	bool stamps; /* INT, where there is XDP; set before it is opened */
 	struct ws_loader loader;
 	json_t *interfaces; /* that XDP is attached to */
 	json_t *networks;
@@ -36,4 +37,6 @@ void ws_engine_close(struct ws_engine *engine);
 bool ws_engine_review_networks(struct ws_engine *engine);
 int ws_engine_install(struct ws_engine *engine, const json_t *order);
 void ws_engine_remove(struct ws_engine *engine, uint64_t index);
+/* Those in XDP that hold part of a sum. */
+uint32_t ws_engine_busy_slots(const struct ws_engine *engine);
 json_t *ws_engine_counters(struct ws_engine *engine);

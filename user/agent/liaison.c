@@ -36,8 +36,10 @@ static void obey(struct ws_liaison *liaison, const json_t *message)
 		fprintf(stderr, "%s\n", ws_error());
 	if (json_object_get(message, "remove"))
 		ws_engine_remove(liaison->engine, ws_number_in(message, "remove"));
+	if (json_object_get(message, "probe"))
+		ws_observer_obey(liaison->observer, json_object_get(message, "probe"));
 	if (json_object_get(message, "census")) {
-		json_t *counters = ws_engine_counters(liaison->engine);
+		json_t *counters = ws_observer_describe(liaison->observer);
 
 		json_object_set(counters, "census", json_object_get(message, "census"));
 		ws_line_write(liaison->socket, ws_request("counters", counters));

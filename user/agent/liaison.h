@@ -1,11 +1,12 @@
 /* An agent's connection to the controller. While that is down, the stages go on running. */
 #pragma once
 
-#include "user/agent/engine.h"
+#include "user/agent/observer.h"
 #include "user/proto/control.h"
 
 struct ws_liaison {
 	struct ws_engine *engine;
+	struct ws_observer *observer;
 	struct event_base *loop;
 	struct ws_endpoint controller;
 	char token[WS_TOKEN_BYTES];

@@ -2,10 +2,12 @@
  * named. */
 #include <argp.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "user/agent/check.h"
 #include "user/agent/liaison.h"
+#include "user/agent/metrics.h"
 #include "user/agent/token.h"
 #include "user/base/config.h"
 #include "user/base/error.h"
@@ -13,13 +15,29 @@
 #include "user/controller/server.h"
 #include "user/topology/topology.h"
 
-enum option_key { CONTROLLER = 256, TOKEN_FILE, POOL, USERSPACE, LISTEN, TOPOLOGY, CHECK };
+#define COLLECTOR_PORT 32766
+
+enum option_key {
+	CONTROLLER = 256,
+	TOKEN_FILE,
+	POOL,
+	USERSPACE,
+	LISTEN,
+	TOPOLOGY,
+	METRICS,
+	COLLECTOR,
+	NO_TELEMETRY,
+	CHECK
+};
 
 struct arguments {
 	const char *controller;
 	const char *token_file;
 	const char *listen;
 	const char *topology;
+	const char *metrics;
+	const char *collector;
+	bool no_telemetry;
 	uint64_t pool_bytes;
 	bool userspace;
 	char **interfaces;
@@ -35,6 +53,10 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
 	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
+	{ "metrics", METRICS, "ADDRESS[:PORT]", 0,
+	  "Where Prometheus may scrape, or none (every address, port 7472)", 0 },
+	{ "collector", COLLECTOR, "HOST[:PORT]", 0, "Send INT's reports there (port 32766)", 0 },
+	{ "no-telemetry", NO_TELEMETRY, NULL, 0, "Stamp no INT, and send no probes", 0 },
 	{ "check", CHECK, NULL, OPTION_HIDDEN, NULL, 0 }, /* for `wiresum doctor` */
 	{ NULL, 0, NULL, 0, "For the controller:", 1 },
 	{ "listen", LISTEN, "ADDRESS[:PORT]", 0, "Where it listens (every address, port 7470)", 1 },
@@ -68,6 +90,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case TOPOLOGY:
 		arguments->topology = value;
+		return 0;
+	case METRICS:
+		arguments->metrics = value;
+		return 0;
+	case COLLECTOR:
+		arguments->collector = value;
+		return 0;
+	case NO_TELEMETRY:
+		arguments->no_telemetry = true;
 		return 0;
 	case CHECK:
 		ws_agent_check();
@@ -105,7 +136,7 @@ static int serve(struct ws_liaison *liaison)
 }
 
 static int host_controller(const struct arguments *arguments, const struct ws_fabric *fabric,
-			   struct ws_liaison *liaison)
+			   struct ws_liaison *liaison, struct ws_metrics *metrics)
 {
 	struct ws_controller controller = { .fabric = fabric };
 	struct ws_endpoint *address = &liaison->controller;
@@ -120,19 +151,47 @@ static int host_controller(const struct arguments *arguments, const struct ws_fa
 	fprintf(stderr, "the controller listens on %s\n", ws_endpoint_text(address).text);
 	if (!ws_ip_is_set(&address->ip))
 		address->ip = ws_ipv4(INADDR_LOOPBACK);
+	metrics->controller = &controller;
 	status = serve(liaison);
+	metrics->controller = NULL;
 	ws_server_stop(&server);
 	return status;
+}
+
+/* An agent sums without them, unless the operator has named a place. */
+static int open_metrics(const struct arguments *arguments, struct ws_metrics *metrics,
+			struct event_base *loop)
+{
+	struct ws_endpoint address;
+
+	if (arguments->metrics && !strcmp(arguments->metrics, "none"))
+		return 0;
+
+	int status = ws_resolve(arguments->metrics ?: "::", WS_METRICS_PORT, &address) ?:
+			     ws_metrics_open(metrics, loop, &address);
+
+	if (status && !arguments->metrics)
+		fprintf(stderr, "%s\n", ws_error());
+	return arguments->metrics ? status : 0;
 }
 
 static int run(const struct arguments *arguments, const struct ws_fabric *fabric,
 	       struct event_base *loop)
 {
 	static struct ws_engine engine;
-	struct ws_liaison liaison = { .engine = &engine, .loop = loop };
+	static struct ws_observer observer;
+	struct ws_liaison liaison = { .engine = &engine, .observer = &observer, .loop = loop };
+	struct ws_metrics metrics = { .observer = &observer };
+
+	engine.stamps = !arguments->no_telemetry;
+
 	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
 				    arguments->interfaces, arguments->interface_count);
 
+	if (!status && arguments->collector)
+		status = ws_resolve(arguments->collector, COLLECTOR_PORT, &observer.collector);
+	status = status ?: ws_observer_open(&observer, &engine, loop);
+	status = status ?: open_metrics(arguments, &metrics, loop);
 	if (arguments->controller) {
 		status = status ?: ws_read_token(arguments->token_file, liaison.token);
 		status = status ?:
@@ -140,8 +199,10 @@ static int run(const struct arguments *arguments, const struct ws_fabric *fabric
 					     &liaison.controller);
 		status = status ?: serve(&liaison);
 	} else {
-		status = status ?: host_controller(arguments, fabric, &liaison);
+		status = status ?: host_controller(arguments, fabric, &liaison, &metrics);
 	}
+	ws_metrics_close(&metrics);
+	ws_observer_close(&observer);
 	ws_engine_close(&engine);
 	return status;
 }

@@ -46,6 +46,8 @@ static int version(int argc, char **argv)
 
 static const struct ws_command commands[] = {
 	{ "show", ws_show, "aggregators, jobs, slots and drops (the default)" },
+	{ "top", ws_top, "a live view of jobs and links" },
+	{ "graph", ws_graph, "the fabric, its load and the trees, for Graphviz" },
 	{ "agent", agent, "sum gradients on this box" },
 	{ "doctor", ws_doctor, "what this box or network can do, and the gain to expect" },
 	{ "bench", ws_bench, "time and check all-reduce; run it on every rank" },

@@ -1,51 +1,21 @@
 /* `wiresum show`: the controller's report, for people or as JSON. */
-#include <argp.h>
-#include <stdbool.h>
 #include <stdio.h>
 
-#include "maps/wire.h"
-#include "user/base/base.h"
-#include "user/base/config.h"
-#include "user/base/error.h"
 #include "user/cli/commands.h"
-#include "user/proto/control.h"
-
-struct arguments {
-	bool json;
-	const char *controller;
-};
+#include "user/cli/report.h"
 
 static const struct argp_option options[] = {
 	{ "json", 'j', NULL, 0, "Print JSON", 0 },
-	{ "controller", 'c', "HOST[:PORT]", 0, "Whom to ask (WIRESUM_CONTROLLER, or this box)", 0 },
 	{},
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	struct arguments *arguments = state->input;
-
-	if (key == 'j')
-		arguments->json = true;
-	else if (key == 'c')
-		arguments->controller = value;
-	else
+	(void)value;
+	if (key != 'j')
 		return ARGP_ERR_UNKNOWN;
+	*(bool *)state->input = true;
 	return 0;
-}
-
-/* Names come from other people, and must not steer the terminal. */
-static void print_text(const char *text)
-{
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		bool is_c1 = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0;
-
-		c += is_c1;
-		if (is_c1 || *c < ' ' || *c == 0x7f)
-			printf("\\x%02x", *c);
-		else
-			putchar(*c);
-	}
 }
 
 static void print_counters(const json_t *aggregator, const char *group)
@@ -58,7 +28,7 @@ static void print_counters(const json_t *aggregator, const char *group)
 	json_object_foreach(json_object_get(aggregator, group), name, count) {
 		if (json_integer_value(count)) {
 			printf("%s%lld ", separator, json_integer_value(count));
-			print_text(name);
+			ws_print_text(name);
 			separator = ", ";
 		}
 	}
@@ -71,11 +41,11 @@ static void print_aggregator(const json_t *aggregator)
 	size_t i;
 
 	printf("aggregator: ");
-	print_text(ws_text_in(aggregator, "name"));
+	ws_print_text(ws_text_in(aggregator, "name"));
 	printf(ws_flag_in(aggregator, "xdp") ? ", in XDP on" : ", in userspace");
 	json_array_foreach(json_object_get(aggregator, "interfaces"), i, interface) {
 		putchar(' ');
-		print_text(json_string_value(interface) ?: "");
+		ws_print_text(json_string_value(interface) ?: "");
 	}
 	printf("\n  leased: %lld of %lld slots, %lld of %lld rows\n",
 	       ws_number_in(aggregator, "slots_leased"), ws_number_in(aggregator, "slots"),
@@ -94,7 +64,7 @@ static void print_tree(size_t number, const json_t *tree)
 	       ws_number_in(tree, "slots"));
 	json_array_foreach(json_object_get(tree, "sites"), i, site) {
 		printf(i == 1 ? " over " : " ");
-		print_text(json_string_value(site) ?: "");
+		ws_print_text(json_string_value(site) ?: "");
 	}
 	putchar('\n');
 }
@@ -105,12 +75,15 @@ static void print_job(const json_t *job)
 	size_t i;
 
 	printf("\njob: ");
-	print_text(ws_text_in(job, "name"));
+	ws_print_text(ws_text_in(job, "name"));
 	printf("\n  plan %lld: %lld ranks, up to %.0f Mbit/s\n", ws_number_in(job, "plan"),
 	       ws_number_in(job, "ranks"), (double)ws_number_in(job, "rate_bps") / 1e6);
 	printf("  summed by agents: %.1f MiB in %lld chunks, %lld of them wide\n",
 	       (double)ws_number_in(job, "bytes") / (1 << 20), ws_number_in(job, "chunks"),
 	       ws_number_in(job, "wide_chunks"));
+	if (json_is_integer(json_object_get(job, "straggler")))
+		printf("  straggler: rank %lld, awaited for %s s\n", ws_number_in(job, "straggler"),
+		       ws_cell_of(job, "awaited_ns", 1e-9, "%.3f").text);
 	json_array_foreach(json_object_get(job, "trees"), i, tree)
 		print_tree(i, tree);
 }
@@ -133,26 +106,19 @@ int ws_show(int argc, char **argv)
 	const struct argp parser = {
 		.options = options,
 		.parser = parse_option,
+		.children = ws_report_options,
 		.doc = "Shows aggregators, jobs, slots and drops. Needs no root."
 	};
-	struct arguments arguments = { .controller = ws_setting("WIRESUM_CONTROLLER",
-								"127.0.0.1") };
-	struct ws_endpoint controller;
+	bool as_json = false;
 	json_t *report;
 
-	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+	argp_parse(&parser, argc, argv, 0, NULL, &as_json);
 
-	int status = ws_config_check() ?:
-			     ws_resolve(arguments.controller, WS_CONTROLLER_PORT, &controller);
+	int status = ws_report_fetch(&report);
 
-	status = status ?: ws_controller_ask(&controller, "show", NULL, &report);
-	if (status == -ECONNREFUSED)
-		ws_set_error("%s\nName one with --controller, or for a testbed run: "
-			     "wiresum testbed exec h0 -- wiresum show",
-			     ws_error());
 	if (status)
 		return status;
-	if (arguments.json) {
+	if (as_json) {
 		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		putchar('\n');
 	} else {

@@ -8,7 +8,8 @@
 #include "user/proto/plans.h"
 
 #define XDP_PATIENCE_NS (8 * WS_SECOND) /* with WIRESUM_REQUIRE, for an aggregator to come back */
-#define HOST_TRIES 2			/* the second leaves out the hosts that were not reached */
+#define POLL_NS WS_SECOND
+#define HOST_TRIES 2 /* the second leaves out the hosts that were not reached */
 
 enum phase { IDLE, ASKING, TRYING, SWITCHING };
 
@@ -38,6 +39,8 @@ struct ws_captain {
 	int status;		   /* why the job cannot have, or has not had, a better plan */
 	char why[WS_MESSAGE_BYTES];
 	struct ws_petition petition;
+	json_t *waits; /* by rank, as each last said */
+	int64_t poll_ns;
 };
 
 struct ws_captain *ws_captain_new(const struct ws_settings *settings)
@@ -47,6 +50,9 @@ struct ws_captain *ws_captain_new(const struct ws_settings *settings)
 	ws_petition_open(&captain->petition, settings);
 	captain->need.is_felt = true;
 	captain->trial.failures = json_array();
+	captain->waits = json_array();
+	for (int rank = 0; rank < settings->options.ranks; rank++)
+		json_array_append_new(captain->waits, json_integer(0));
 	return captain;
 }
 
@@ -56,6 +62,7 @@ void ws_captain_free(struct ws_captain *captain)
 		return;
 	ws_petition_close(&captain->petition);
 	json_decref(captain->trial.failures);
+	json_decref(captain->waits);
 	free(captain);
 }
 
@@ -219,6 +226,30 @@ static void announce(const struct wiresum_comm *comm)
 			  comm->captain->why);
 }
 
+/* Gives the controller the answers to the last poll, and starts the next. Returns when that ends.
+ */
+static int64_t poll_waits(struct wiresum_comm *comm)
+{
+	struct ws_captain *captain = comm->captain;
+
+	if (captain->petition.channel.fd < 0 || !comm->course || comm->ending.status)
+		return WS_NEVER;
+	if (ws_now_ns() >= captain->poll_ns) {
+		captain->poll_ns =
+			ws_deadline(POLL_NS * howmany(comm->crew.ranks, WS_MAX_CHILDREN));
+		ws_petition_tell_waits(&captain->petition, captain->waits);
+		ws_crew_tell(&comm->crew, "poll", NULL);
+	}
+	return captain->poll_ns;
+}
+
+void ws_captain_on_waited(struct wiresum_comm *comm, const json_t *event)
+{
+	if (comm->captain)
+		json_array_set(comm->captain->waits, ws_number_in(event, "rank"),
+			       json_object_get(event, "waited_ns"));
+}
+
 int64_t ws_captain_step(struct wiresum_comm *comm)
 {
 	struct ws_captain *captain = comm->captain;
@@ -232,9 +263,13 @@ int64_t ws_captain_step(struct wiresum_comm *comm)
 		ws_petition_keep_only(&captain->petition, captain->number);
 		announce(comm);
 	}
+
+	int64_t poll_ns = poll_waits(comm);
+	int64_t next_ns = captain->phase == ASKING ? captain->petition.give_up_ns : WS_NEVER;
+
 	if (captain->phase == IDLE)
-		return act(comm);
-	return captain->phase == ASKING ? captain->petition.give_up_ns : WS_NEVER;
+		next_ns = act(comm);
+	return MIN(next_ns, poll_ns);
 }
 
 void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event)

@@ -18,6 +18,7 @@ struct pollfd ws_captain_pollfd(const struct ws_captain *captain);
 /* Returns when it next has something to do. */
 int64_t ws_captain_step(struct wiresum_comm *comm);
 void ws_captain_on_greeted(struct wiresum_comm *comm, const json_t *event);
+void ws_captain_on_waited(struct wiresum_comm *comm, const json_t *event);
 void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event);
 /* Of a path that is not XDP: what it is, and why the job is on it, or "" if it is the best. */
 const char *ws_captain_path_text(enum wiresum_path path);

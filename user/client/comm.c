@@ -124,19 +124,36 @@ static void on_stranded(struct wiresum_comm *comm, const json_t *event)
 	ws_comm_fail(comm, ws_status_of(event) ?: -EPROTO);
 }
 
+static void on_poll(struct wiresum_comm *comm, const json_t *event)
+{
+	(void)event;
+	ws_crew_tell_one(&comm->crew, 0, "waited",
+			 json_pack("{so}", "waited_ns",
+				   ws_json_u64(ws_stream_waited_ns(&comm->stream))));
+}
+
 void ws_comm_take_events(struct wiresum_comm *comm)
 {
 	static const struct {
 		const char *name;
 		void (*handle)(struct wiresum_comm *comm, const json_t *event);
 	} handlers[] = {
-		{ "plan", ws_greeting_on_plan },      { "forget", ws_greeting_on_forget },
-		{ "greeted", ws_captain_on_greeted }, { "trouble", ws_captain_on_trouble },
-		{ "switch", ws_change_on_switch },    { "holding", ws_change_on_holding },
-		{ "result", ws_change_on_result },    { "stranded", on_stranded },
-		{ "summons", ws_inquest_on_summons }, { "witness", ws_inquest_on_witness },
-		{ "left", ws_ending_on_left },	      { "died", ws_ending_on_died },
-		{ "done", ws_ending_on_done },	      { "waiting", ws_diversion_on_waiting },
+		{ "poll", on_poll },
+		{ "waited", ws_captain_on_waited },
+		{ "plan", ws_greeting_on_plan },
+		{ "forget", ws_greeting_on_forget },
+		{ "greeted", ws_captain_on_greeted },
+		{ "trouble", ws_captain_on_trouble },
+		{ "switch", ws_change_on_switch },
+		{ "holding", ws_change_on_holding },
+		{ "result", ws_change_on_result },
+		{ "stranded", on_stranded },
+		{ "summons", ws_inquest_on_summons },
+		{ "witness", ws_inquest_on_witness },
+		{ "left", ws_ending_on_left },
+		{ "died", ws_ending_on_died },
+		{ "done", ws_ending_on_done },
+		{ "waiting", ws_diversion_on_waiting },
 	};
 	json_t *event;
 

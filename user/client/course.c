@@ -123,7 +123,8 @@ static int enter_tree(const struct builder *builder)
 				.place = first.place,
 				.weight = tree->weight,
 				.slots = tree->slots,
-				.root = tree->sites[0].kind };
+				.root = tree->sites[0].kind,
+				.is_to_xdp = first.site.kind == WS_IN_XDP };
 	approach(builder, &leg->link, 0, &first);
 	return status;
 }

@@ -11,6 +11,7 @@ struct ws_leg {
 	uint32_t weight;
 	uint32_t slots;
 	enum ws_site_kind root;
+	bool is_to_xdp; /* the link is */
 };
 
 /* An uplink, and whom to blame if it does not come up. */

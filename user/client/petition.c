@@ -122,6 +122,13 @@ void ws_petition_keep_only(struct ws_petition *petition, int64_t number)
 	send_request(petition, "keep", json_pack("{sI}", "number", (json_int_t)number));
 }
 
+void ws_petition_tell_waits(struct ws_petition *petition, json_t *by_rank)
+{
+	if (!petition->channel.out
+		     .length) /* they must not pile up for a controller that has stopped */
+		send_request(petition, "waits", json_pack("{sO}", "waited_ns", by_rank));
+}
+
 void ws_petition_avoid(struct ws_petition *petition, int agent)
 {
 	json_t *listed;

@@ -6,6 +6,7 @@
 #include "user/base/base.h"
 
 #define FIRST_WINDOW 64
+#define SAMPLE_EVERY_NS (50 * WS_MS)
 #define CHUNKS_PER_TURN 64 /* among all the trees */
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
@@ -129,6 +130,21 @@ void ws_stream_query(struct ws_stream *stream, struct ws_chunk *chunk)
 	seal_and_queue(stream, &header, &room_for_the_answer, 1);
 }
 
+/* A full packet has no room for INT, so now and then a short one takes the same way. */
+static void send_sample(struct ws_stream *stream, struct ws_chunk *chunk)
+{
+	struct ws_header header = header_for(stream, chunk, WS_SAMPLE);
+
+	ws_udp_flush(&stream->udp); /* so that it leaves when it says */
+
+	__u64 *sent_ns = ws_udp_stage(&stream->udp);
+
+	stream->sample_ns = stream->now_ns + SAMPLE_EVERY_NS;
+	*sent_ns = ws_now_ns();
+	seal_and_queue(stream, &header, sent_ns, 1);
+	ws_udp_flush(&stream->udp);
+}
+
 /*
  * Gives the next run of chunks, which can leave in one datagram, to the tree that is furthest
  * behind its share. A call starts in tree 0, where unequal calls meet.
@@ -171,6 +187,8 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 	chunk->route = route;
 	chunk->number = WS_FIRST_CHUNK + route->sent++;
 	route->places[chunk->number % WS_WINDOW] = chunk - stream->window;
+	if (stream->now_ns >= stream->sample_ns && stream->course->legs[stream->run_tree].is_to_xdp)
+		send_sample(stream, chunk);
 	ws_stream_contribute(stream, chunk);
 	chunk->first_sent_ns = chunk->last_sent_ns;
 	return true;
@@ -223,6 +241,15 @@ static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chu
 	}
 	ws_congestion_on_result(&stream->congestion, chunk->first_sent_ns, stream->now_ns,
 				stream->path_ns);
+}
+
+int64_t ws_stream_waited_ns(struct ws_stream *stream)
+{
+	const struct ws_chunk *oldest = ws_stream_chunk(stream, stream->head);
+	bool is_waiting = stream->flying && oldest->state == WS_CHUNK_FLYING && !oldest->offset;
+
+	return (int64_t)stream->statistics.waited_ns +
+	       (is_waiting ? stream->now_ns - oldest->first_sent_ns : 0);
 }
 
 bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words)

@@ -87,9 +87,10 @@ struct ws_stream {
 	uint32_t flying;
 	uint32_t run_tree; /* takes the next `run_left` chunks */
 	uint32_t run_left;
-	int64_t path_ns;  /* the longest of the routes' quickest */
-	int64_t now_ns;	  /* set by whoever drives the stream */
-	int64_t stamp_ns; /* of the latest packet: no two have the same */
+	int64_t sample_ns; /* when the next is due */
+	int64_t path_ns;   /* the longest of the routes' quickest */
+	int64_t now_ns;	   /* set by whoever drives the stream */
+	int64_t stamp_ns;  /* of the latest packet: no two have the same */
 	struct ws_repair repair;
 	struct ws_congestion congestion;
 	struct wiresum_statistics statistics;
@@ -118,6 +119,9 @@ void ws_stream_retire(struct ws_stream *stream);
 /* Ends every unfinished call. The stream is of no further use. */
 void ws_stream_fail(struct ws_stream *stream, int status, const char *message);
 void ws_request_finish(struct wiresum_request *request, int status, const char *message);
+
+/* With the wait that is going on now. */
+int64_t ws_stream_waited_ns(struct ws_stream *stream);
 
 void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk);
 void ws_stream_query(struct ws_stream *stream, struct ws_chunk *chunk);

@@ -65,12 +65,13 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 	box->agent.networks = networks;
 	box->agent.network_count = count;
 
-	int node = fabric ? ws_agent_node(fabric, &box->agent) : -1;
+	int node = box->agent.node = fabric ? ws_agent_node(fabric, &box->agent) : -1;
 
 	snprintf(box->name, sizeof(box->name), "%s",
 		 node < 0 ? ws_text_in(request, "name") : fabric->nodes[node].name);
 	ws_log("agent", box->name, "has enlisted%s",
 	       fabric && node < 0 ? ", but no node of the topology has any of its addresses" : "");
+	session->controller->needs_trails = true;
 	ws_jobs_nudge(session->controller, true);
 	return 0;
 }
@@ -95,5 +96,6 @@ void ws_box_leave(struct ws_box *box)
 	free((void *)box->agent.networks);
 	json_decref(box->report);
 	free(box);
+	controller->needs_trails = true;
 	ws_jobs_nudge(controller, true);
 }

@@ -40,10 +40,13 @@ struct ws_job {
 	struct ws_session *session;
 	uint64_t id; /* chosen by the job, and known only to its ranks */
 	char name[WS_MAX_NAME_BYTES + 1];
+	int64_t number; /* for people: names may repeat */
 	int ranks;
 	bool lacks_slots;
 	struct ws_offer in_use;
 	struct ws_offer on_trial;
+	int64_t waited_ns[WS_MAX_RANKS];  /* as each rank last said */
+	int64_t awaited_ns[WS_MAX_RANKS]; /* by the others */
 };
 
 struct ws_controller {
@@ -52,8 +55,10 @@ struct ws_controller {
 	TAILQ_HEAD(, ws_box) boxes;
 	TAILQ_HEAD(, ws_job) jobs;
 	LIST_HEAD(, ws_session) viewers; /* of a report that is being gathered */
-	bool is_stopping;		 /* the stages are to outlive it */
-	int64_t census;			 /* the number of the latest request for counters */
+	int64_t jobs_seen;
+	bool needs_trails; /* the agents have changed */
+	bool is_stopping;  /* the stages are to outlive it */
+	int64_t census;	   /* the number of the latest request for counters */
 };
 
 /* One connection: an agent's, a job's, or anyone's who asks for a report. */
@@ -98,10 +103,24 @@ struct ws_job *ws_job_with_id(const struct ws_controller *controller, uint64_t i
 /* Tells jobs that it is worth asking again: all, or those that wanted more slots. */
 void ws_jobs_nudge(const struct ws_controller *controller, bool all);
 
+/* links.c */
+/* Gives the agents new trails to probe, if they need them. */
+void ws_links_order_probes(struct ws_controller *controller);
+/* Each direction of each link that is known, from the agents' latest reports and the topology. */
+json_t *ws_links_describe(const struct ws_controller *controller);
+/* What people call the box or the node that has an address. */
+json_t *ws_name_at(const struct ws_controller *controller, const struct ws_ip *ip);
+
+/* stragglers.c */
+int ws_job_take_waits(struct ws_session *session, const json_t *request);
+/* Returns -1 while no rank has been waited for. */
+int ws_job_straggler(const struct ws_job *job);
+
 /* report.c. A report holds no secret. */
 int ws_report_request(struct ws_session *session, const json_t *request);
 int ws_report_take_counters(struct ws_session *session, const json_t *request);
 void ws_report_answer_viewers(struct ws_controller *controller);
+json_t *ws_report_jobs(const struct ws_controller *controller);
 json_t *ws_report_trees(const struct ws_controller *controller, const struct ws_plan *plan,
 			const struct ws_demand *demand);
 /* A line for the log, in which the name is quoted. */

@@ -51,6 +51,7 @@ static struct ws_job *job_of(struct ws_session *session, const json_t *request)
 	} else {
 		job = ws_zeros(1, sizeof(*job));
 		job->id = ws_number_in(request, "job");
+		job->number = ++session->controller->jobs_seen;
 		snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
 		TAILQ_INSERT_TAIL(&session->controller->jobs, job, link);
 	}

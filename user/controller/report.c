@@ -23,29 +23,38 @@ void ws_log(const char *what, const char *name, const char *format, ...)
 	json_decref(text);
 }
 
+static json_t *name_of(const struct ws_controller *controller, const struct ws_demand *demand,
+		       const struct ws_site *site)
+{
+	return site->kind == WS_IN_RANK ?
+		       ws_name_at(controller, &demand->members[site->owner].ip) :
+		       ws_json_text(ws_box_with_id(controller, site->owner)->name);
+}
+
+static json_t *describe_tree(const struct ws_controller *controller, const struct ws_tree *tree,
+			     const struct ws_demand *demand)
+{
+	json_t *sites = json_array();
+	json_t *parents = json_array();
+
+	for (const struct ws_site *site = tree->sites; site < tree->sites + tree->site_count;
+	     site++) {
+		json_array_append_new(sites, name_of(controller, demand, site));
+		json_array_append_new(parents, site->up.site < 0 ? json_null() :
+								   json_integer(site->up.site));
+	}
+	return json_pack("{sf si si so so}", "share", (double)tree->weight / WS_WHOLE_WEIGHT,
+			 "slots", tree->slots, "levels", ws_site_standing(tree, demand, 0).level,
+			 "sites", sites, "parents", parents);
+}
+
 json_t *ws_report_trees(const struct ws_controller *controller, const struct ws_plan *plan,
 			const struct ws_demand *demand)
 {
 	json_t *trees = json_array();
 
-	for (const struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count;
-	     tree++) {
-		json_t *sites = json_array();
-
-		for (const struct ws_site *site = tree->sites;
-		     site < tree->sites + tree->site_count; site++)
-			json_array_append_new(
-				sites,
-				site->kind == WS_IN_RANK ?
-					ws_json_ip(&demand->members[site->owner].ip) :
-					ws_json_text(
-						ws_box_with_id(controller, site->owner)->name));
-		json_array_append_new(trees, json_pack("{sf si si so}", "share",
-						       (double)tree->weight / WS_WHOLE_WEIGHT,
-						       "slots", tree->slots, "levels",
-						       ws_site_standing(tree, demand, 0).level,
-						       "sites", sites));
-	}
+	for (int i = 0; i < plan->tree_count; i++)
+		json_array_append_new(trees, describe_tree(controller, &plan->trees[i], demand));
 	return trees;
 }
 
@@ -58,12 +67,17 @@ static json_t *describe_box(const struct ws_box *box)
 		leased.slots += lease->order.stage.slots;
 		leased.rows += ws_stage_rows(&lease->order.stage);
 	}
-	return json_pack("{so sb sO* si si si si sO* sO*}", "name", ws_json_text(box->name), "xdp",
-			 box->agent.xdp, "interfaces", json_object_get(box->report, "interfaces"),
-			 "slots", box->pool.slots, "slots_leased", leased.slots, "rows",
-			 box->pool.rows, "rows_leased", leased.rows, "served",
-			 json_object_get(box->report, "served"), "dropped",
-			 json_object_get(box->report, "dropped"));
+
+	static const char *const reported[] = { "node",	      "interfaces", "ports",
+						"slots_busy", "served",	    "dropped" };
+	json_t *described = json_pack("{so sb si si si si}", "name", ws_json_text(box->name), "xdp",
+				      box->agent.xdp, "slots", box->pool.slots, "slots_leased",
+				      leased.slots, "rows", box->pool.rows, "rows_leased",
+				      leased.rows);
+
+	for (size_t i = 0; i < WS_COUNT_OF(reported); i++)
+		json_object_set(described, reported[i], json_object_get(box->report, reported[i]));
+	return described;
 }
 
 /* Of the roots of the plan in use. */
@@ -86,26 +100,38 @@ static json_int_t total_of(const struct ws_job *job, const char *counter)
 
 static json_t *describe_job(const struct ws_job *job)
 {
-	return json_pack("{so si so so sI sI sI so}", "name", ws_json_text(job->name), "ranks",
-			 job->ranks, "plan", ws_json_u64(job->in_use.number), "rate_bps",
+	int straggler = ws_job_straggler(job);
+
+	return json_pack("{so so si so so sI sI sI so? so? so}", "name", ws_json_text(job->name),
+			 "number", ws_json_u64(job->number), "ranks", job->ranks, "plan",
+			 ws_json_u64(job->in_use.number), "rate_bps",
 			 ws_json_u64(job->in_use.rate_bps), "chunks", total_of(job, "chunks"),
 			 "wide_chunks", total_of(job, "wide_chunks"), "bytes",
-			 total_of(job, "bytes"), "trees",
+			 total_of(job, "bytes"), "straggler",
+			 straggler < 0 ? NULL : json_integer(straggler), "awaited_ns",
+			 straggler < 0 ? NULL : json_integer(job->awaited_ns[straggler]), "trees",
 			 json_incref(job->in_use.trees) ?: json_array());
+}
+
+json_t *ws_report_jobs(const struct ws_controller *controller)
+{
+	json_t *jobs = json_array();
+	const struct ws_job *job;
+
+	TAILQ_FOREACH(job, &controller->jobs, link)
+		json_array_append_new(jobs, describe_job(job));
+	return jobs;
 }
 
 static json_t *describe(const struct ws_controller *controller)
 {
 	json_t *boxes = json_array();
-	json_t *jobs = json_array();
 	const struct ws_box *box;
-	const struct ws_job *job;
 
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		json_array_append_new(boxes, describe_box(box));
-	TAILQ_FOREACH(job, &controller->jobs, link)
-		json_array_append_new(jobs, describe_job(job));
-	return json_pack("{so so}", "aggregators", boxes, "jobs", jobs);
+	return json_pack("{so so so}", "aggregators", boxes, "jobs", ws_report_jobs(controller),
+			 "links", ws_links_describe(controller));
 }
 
 void ws_report_answer_viewers(struct ws_controller *controller)

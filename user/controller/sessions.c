@@ -46,6 +46,7 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		{ "counters", false, ws_report_take_counters },
 		{ "plan", true, ws_job_plan },
 		{ "keep", false, ws_job_keep },
+		{ "waits", false, ws_job_take_waits },
 	};
 	const char *verb = ws_text_in(request, "request");
 
@@ -92,5 +93,6 @@ void ws_session_end(struct ws_session *session)
 void ws_controller_tick(struct ws_controller *controller)
 {
 	ws_leases_expire(controller);
+	ws_links_order_probes(controller);
 	ws_report_answer_viewers(controller);
 }

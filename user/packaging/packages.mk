@@ -29,6 +29,7 @@ install-worker: worker
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' user/client/include/wiresum.h
 	$(call fill_in,user/packaging/wiresum.pc.in,$(LIBDIR)/pkgconfig/wiresum.pc)
 	install -D -m 644 user/packaging/completion.bash '$(DESTDIR)$(COMPLETION)'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/wiresum' user/wireshark/wiresum.lua
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' docs/man/wiresum.1
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' docs/man/libwiresum.3
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man5' docs/man/wiresum.conf.5
@@ -41,7 +42,7 @@ install-agent: $(B)/wiresum-agent $(B)/wiresum-testbed
 	$(call fill_in,user/packaging/wiresum-agent.service.in,$(UNITDIR)/wiresum-agent.service)
 
 uninstall:
-	rm -rf '$(DESTDIR)$(HOME_DIR)' '$(DESTDIR)$(DOCDIR)'
+	rm -rf '$(DESTDIR)$(HOME_DIR)' '$(DESTDIR)$(DOCDIR)' '$(DESTDIR)$(PREFIX)/share/wiresum'
 	rm -f $(foreach file,$(PREFIX)/bin/wiresum $(PREFIX)/include/wiresum.h $(COMPLETION) \
 		$(addprefix $(LIBDIR)/,$(SONAME) libwiresum.so pkgconfig/wiresum.pc) \
 		$(patsubst %,$(LIBDIR)/libwiresum-%.so,mpi openmpi mpich other) \

@@ -49,9 +49,34 @@ int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct w
 	return 0;
 }
 
+json_t *ws_trail_to_json(const struct ws_probe *probe)
+{
+	json_t *arcs = json_array();
+
+	for (const struct ws_arc *arc = probe->arcs; arc < probe->arcs + probe->length; arc++)
+		json_array_append_new(arcs, json_pack("{so so so}", "from", ws_json_ip(&arc->from),
+						      "to", ws_json_ip(&arc->to), "number",
+						      ws_json_u64(arc->number)));
+	return arcs;
+}
+
+struct ws_probe ws_trail_from_json(const json_t *arcs)
+{
+	struct ws_probe probe = { .length = MIN(json_array_size(arcs), WS_INT_MOST_HOPS) };
+
+	for (uint32_t i = 0; i < probe.length; i++) {
+		const json_t *arc = json_array_get(arcs, i);
+
+		probe.arcs[i] = (struct ws_arc){ ws_ip_in(arc, "from"), ws_ip_in(arc, "to"),
+						 ws_number_in(arc, "number") };
+	}
+	return probe;
+}
+
 json_t *ws_network_to_json(const struct ws_network *network)
 {
-	return json_pack("{so si si so si}", "address", ws_json_ip(&network->ip), "prefix",
+	return json_pack("{sb sb so si si so si}", "stamps", network->stamps, "forwards",
+			 network->forwards, "address", ws_json_ip(&network->ip), "prefix",
 			 network->prefix, "mtu", network->mtu, "rate_bps",
 			 ws_json_u64(network->rate_bps), "vlan", network->vlan);
 }
@@ -63,5 +88,7 @@ struct ws_network ws_network_from_json(const json_t *message)
 						       128),
 				    .mtu = (int)ws_number_in(message, "mtu"),
 				    .rate_bps = ws_number_in(message, "rate_bps"),
-				    .vlan = ws_number_in(message, "vlan") };
+				    .vlan = ws_number_in(message, "vlan"),
+				    .stamps = ws_flag_in(message, "stamps"),
+				    .forwards = ws_flag_in(message, "forwards") };
 }

@@ -1,6 +1,7 @@
-/* What agents and the controller say to each other of stages and networks. */
+/* What agents and the controller say to each other of stages, trails and networks. */
 #pragma once
 
+#include "maps/int.h"
 #include "user/plan/pool.h"
 #include "user/proto/message.h"
 
@@ -17,6 +18,9 @@ struct ws_order {
 json_t *ws_order_to_json(const struct ws_order *order);
 /* Fails unless the stage fits the pool. */
 int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct ws_order *order);
+
+json_t *ws_trail_to_json(const struct ws_probe *probe);
+struct ws_probe ws_trail_from_json(const json_t *arcs);
 
 json_t *ws_network_to_json(const struct ws_network *network);
 struct ws_network ws_network_from_json(const json_t *message);

@@ -1,0 +1,96 @@
+"""What INT says of a link, against what the wire's own queueing discipline says."""
+
+import json
+import statistics
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from cells import MIB, Rows, judged, ms
+from network import ENVIRONMENT, Network, Sweep, output_of, running
+
+FABRIC = Network("leaf-spine", hosts=2, mbit=100, options="--leaves 2 --spines 1")
+WIRE = "w2b"  # from leaf0 towards spine0
+LOOKS = 30
+
+
+def qdisc() -> Any:
+    namespace = f"{ENVIRONMENT['WIRESUM_TESTBED']}-wires"
+    shown = subprocess.check_output(
+        ["tc", "-n", namespace, "-j", "-s", "qdisc", "show", "dev", WIRE]
+    )
+    return next(one for one in json.loads(shown) if one["kind"] == "tbf")
+
+
+def link() -> Any:
+    links = json.loads(output_of("exec", "h0", "--", "wiresum", "show", "--json"))["links"]
+    return next(one for one in links if (one["from"], one["to"]) == ("leaf0", "spine0"))
+
+
+def folder() -> Path:
+    return Path("/run/wiresum-testbed", ENVIRONMENT["WIRESUM_TESTBED"])
+
+
+def address_of(name: str) -> str:
+    nodes = json.loads((folder() / "state.json").read_text())["nodes"]
+    return str(next(node["address"] for node in nodes if node["name"] == name))
+
+
+def compare(traffic: str) -> tuple[str, ...]:
+    client = ["iperf3", "-c", address_of("spine0"), "-t", 60, *traffic.split()]
+    with ExitStack() as stack:
+        stack.enter_context(running("exec", "spine0", "--", "iperf3", "-s"))
+        time.sleep(1)
+        stack.enter_context(running("exec", "leaf0", "--", *client))
+        time.sleep(3)
+        start, looks = time.monotonic(), []
+        for _ in range(LOOKS):
+            looks.append((qdisc(), link()))
+            time.sleep(0.17)
+        load_bps = 8 * (qdisc()["bytes"] - looks[0][0]["bytes"]) / (time.monotonic() - start)
+    queue_ms = statistics.mean(8 * wire["backlog"] / FABRIC.mbit / 1e3 for wire, _ in looks)
+    our_ms = statistics.mean(ours["queue_ns"] / 1e6 for _, ours in looks)
+    our_bps = statistics.mean(ours["load_bps"] for _, ours in looks)
+    is_close = (
+        abs(our_ms - queue_ms) <= max(queue_ms / 10, 1) and abs(our_bps / load_bps - 1) <= 0.1
+    )
+    figures = (queue_ms, our_ms, load_bps / 1e6, our_bps / 1e6)
+    return *(f"{figure:.1f}" for figure in figures), "yes" if is_close else "no"
+
+
+def telemetry() -> Rows:
+    yield (
+        "Traffic",
+        "Queue, ms: the wire's",
+        "INT's",
+        "Load, Mbit/s: the wire's",
+        "INT's",
+        "Within 10% or 1 ms",
+    )
+    for name, traffic in [
+        ("UDP at half the rate", "-u -b 50M"),
+        ("TCP with a small window", "-C cubic -w 128K"),
+        ("TCP that fills the queue", "-C cubic"),
+        ("UDP beyond the rate", "-u -b 110M"),
+    ]:
+        with FABRIC.up(agents=True):
+            yield name, *compare(traffic)
+
+
+def telemetry_cost() -> Rows:
+    yield "Agent", "8 MiB, ms", "Share of the speed without", "Goal"
+    network, times = Network(), []
+    for options in (["--no-telemetry"], []):
+        with network.up(agents=False):
+            settings = [
+                f"WIRESUM_TOKEN_FILE={folder()}/token",
+                f"WIRESUM_CONTROLLER={address_of('r0')}",
+            ]
+            with running("exec", "r0", "--", "env", *settings, "wiresum", "agent", *options):
+                time.sleep(2)
+                times += Sweep(network, [8 * MIB], rounds=15).with_settings(
+                    [*settings, "WIRESUM_REQUIRE=xdp"]
+                )
+        yield " ".join(options) or "default", ms(times[-1]), *judged(times[0] / times[-1], 0.99, 3)
