@@ -1,5 +1,6 @@
 """INT on live links, and each way in which an operator sees it. `make bench` has its accuracy."""
 
+import ipaddress
 import json
 import re
 import subprocess
@@ -13,6 +14,7 @@ FABRIC = "leaf-spine --hosts 2 --leaves 2 --spines 2"
 PROMETHEUS = ROOT / ".venv/prometheus/usr/bin"
 AWKWARD = 'gr\u00fc\u00df "x" \\N &lt;\x1b[2J\n'
 GET = "import sys, urllib.request as u; sys.stdout.buffer.write(u.urlopen(sys.argv[1]).read())"
+DOCTOR = ("env", "WIRESUM_CONTROLLER=127.0.0.1", "wiresum", "doctor")
 FLOOD = """
 import socket, sys, time
 sender = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
@@ -119,7 +121,13 @@ def test_tshark_decodes_a_live_capture(up, tmp_path):
     cluster = up("leaf-spine --hosts 2 --leaves 2 --spines 1 --no-agents")
     cluster.start_agent("leaf0", "--collector", cluster.node("h1")["address"])
     job = cluster.job(2, env={"WIRESUM_REQUIRE": "xdp"})
-    cluster.start_agent("spine0")
+    cluster.spawn("spine0", "wiresum", "agent", env=cluster.settings)  # not in the job's plans
+    eventually(
+        lambda: (
+            "takes the token"
+            in cluster.exec("spine0", *DOCTOR, env=cluster.settings, check=False).stdout
+        )
+    )
     file = tmp_path / "wire.pcap"
 
     def decoded(condition, *fields):
@@ -139,8 +147,8 @@ def test_tshark_decodes_a_live_capture(up, tmp_path):
             nodes = eventually(lambda: decoded(both, "intmd.node"))
         finally:
             capture.terminate()
-    boxes = [box["node"] for box in cluster.show()["aggregators"]]
-    assert nodes == {",".join(f"0x{node:08x}" for node in boxes)}
+    boxes = [ipaddress.ip_address(cluster.node(box)["address"]) for box in ("leaf0", "spine0")]
+    assert nodes == {",".join(f"0x{int(box):08x}" for box in boxes)}
     fields = ("wiresum.type", "wiresum.op", "wiresum.remaining")
     assert decoded("wiresum.kind == contribution", *fields) == {"8\t3\t361", "8\t3\t1"}
     stamped = "wiresum.kind == sample && intmd.out_port != 0xffff && intmd.out_mbit < 200"

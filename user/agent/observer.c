@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bpf/seal.h"
 #include "user/base/error.h"
@@ -40,7 +41,7 @@ static void export(struct ws_observer *observer, const struct ws_int_report *rep
 	union ws_sockaddr address;
 	socklen_t address_bytes = ws_to_sockaddr(&observer->collector, &address);
 
-	sendto(observer->engine->udp.fd, datagram, bytes, 0, &address.any, address_bytes);
+	sendto(observer->export_fd, datagram, bytes, 0, &address.any, address_bytes);
 }
 
 static int on_report(void *context, void *data, size_t bytes)
@@ -131,6 +132,9 @@ int ws_observer_open(struct ws_observer *observer, struct ws_engine *engine,
 					     observer, NULL);
 	if (!observer->reports)
 		return ws_fail_errno("cannot read INT's reports");
+	observer->export_fd = ws_take_port(SOCK_DGRAM, (struct ws_ports){});
+	if (observer->export_fd < 0)
+		return observer->export_fd;
 	observer->timer = event_new(loop, -1, EV_PERSIST, on_tick, observer);
 	evtimer_add(observer->timer, &(struct timeval){ .tv_usec = TICK_US });
 	on_tick(-1, 0, observer);
@@ -139,8 +143,10 @@ int ws_observer_open(struct ws_observer *observer, struct ws_engine *engine,
 
 void ws_observer_close(struct ws_observer *observer)
 {
-	if (observer->timer)
+	if (observer->timer) {
 		event_free(observer->timer);
+		close(observer->export_fd);
+	}
 	ring_buffer__free(observer->reports);
 	json_decref(observer->trails);
 }

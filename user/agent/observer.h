@@ -16,6 +16,8 @@ struct ws_observer {
 	json_t *trails; /* that start here */
 	struct ws_loads loads;
 	struct ws_endpoint collector; /* with no port for none */
+	int export_fd; /* not the aggregator's port, or a capture would take reports for its packets
+			*/
 	uint32_t exported;
 	int inbound_count;
 	struct ws_inbound {
