@@ -3,6 +3,7 @@
 # Installs whatever those groups need and this Debian machine lacks. Python tools go into .venv/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+umask 022 # the tests run .venv/ as another user too
 
 declare -A packages=(
 	[build]="gcc libc6-dev clang bpftool libbpf-dev libelf-dev libevent-dev libjansson-dev

@@ -71,9 +71,9 @@ def telemetry() -> Rows:
     )
     for name, traffic in [
         ("UDP at half the rate", "-u -b 50M"),
-        ("TCP with a small window", "-C cubic -w 128K"),
-        ("TCP that fills the queue", "-C cubic"),
-        ("UDP beyond the rate", "-u -b 110M"),
+        ("one TCP flow", "-C cubic"),
+        ("eight TCP flows", "-C cubic -P 8"),
+        ("UDP that overflows the queue", "-u -b 110M -w 4M"),
     ]:
         with FABRIC.up(agents=True):
             yield name, *compare(traffic)

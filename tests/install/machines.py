@@ -13,6 +13,7 @@ HOSTS = ("h0", "h1", "h2")
 USER, HOME = "trainer", "/home/trainer"
 PATH = f"{HOME}/venv/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 SET_UP = f"""
+umask 022
 mount --make-rprivate /
 mount -t tmpfs none "$scratch"
 for folder in usr etc var; do
@@ -96,7 +97,7 @@ class Site:
         ]
         shell = f"bash -euo pipefail -c {shlex.quote(script)}"
         as_user = f"setpriv --reuid {user} --regid {user} --init-groups"
-        script = f"hostname {node}; cd {HOME}; exec {as_user} {shell}"
+        script = f"umask 022; hostname {node}; cd {HOME}; exec {as_user} {shell}"
         env = {"PATH": PATH, "HOME": HOME, "USER": user, "OMP_NUM_THREADS": "1", **(env or {})}
         argv = ["nsenter", *enter, "unshare", "--uts", "sh", "-ec", script]
         process = subprocess.Popen(argv, env=env, text=True, stdin=subprocess.DEVNULL, **options)

@@ -76,7 +76,7 @@ def test_one_host_sums_exactly_over_mpi(cluster, family):
 
 
 def test_without_an_agent_the_job_says_so_once(up):
-    done = play(up("lan --hosts 4 --no-agents", plain=True), "openmpi", "sizes edges")
+    done = play(up("lan --hosts 4 --no-agents", plain=True), "openmpi", "sizes edges communicators")
     assert counts(done)["offloaded"] > 0
     assert done.stderr.count("the ranks do the sums themselves") == 1
 

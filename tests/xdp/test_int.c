@@ -161,7 +161,7 @@ static void a_members_sample_is_reported_and_a_strangers_is_not(void **state)
 	struct ws_packet sample = { rig_header(WS_SAMPLE, 1, 0, (struct ws_call){}), { SENT_NS } };
 	uint8_t exported[WS_MOST_EXPORT_BYTES];
 	struct ws_path path = rig_path(1);
-	struct ws_sighting sighting;
+	struct ws_sighting sighting = {};
 	struct rig_frame frame;
 	size_t bytes;
 
@@ -200,7 +200,7 @@ static void follow_trail(const char *const texts[4], __be16 vlan)
 				    {} };
 	struct ws_probe *probe = (struct ws_probe *)packet.payload;
 	struct ws_path path = rig_path(0);
-	struct ws_sighting sighting;
+	struct ws_sighting sighting = {};
 	struct rig_frame frame;
 	size_t bytes;
 

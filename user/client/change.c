@@ -6,6 +6,7 @@
  */
 #include "user/base/base.h"
 #include "user/client/comm.h"
+#include "user/client/notice.h"
 
 #define SILENCE_NS (600 * WS_MS)
 
@@ -70,6 +71,8 @@ static void take_next_course(struct wiresum_comm *comm)
 	comm->greeting.course = NULL;
 	free(comm->change.holdings);
 	comm->change = (struct ws_change){};
+	if (comm->crew.rank && comm->course->path != WIRESUM_PATH_XDP && !comm->roster.on_one_host)
+		ws_notice_forgo();
 	ws_stream_follow(&comm->stream, comm->course);
 	comm->stream.frozen = comm->status || comm->inquest.cause;
 	ws_stream_send(&comm->stream);

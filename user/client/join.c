@@ -77,6 +77,7 @@ static int choose_library(const struct ws_settings *settings, int status)
 		return ws_fail(-status, "%s", cause);
 	if (status != -EOPNOTSUPP && !options->rank)
 		ws_notice("%s; this job runs on %s", cause, options->fallback);
+	ws_notice_forgo();
 	return ws_fail(EOPNOTSUPP, "%s", cause);
 }
 

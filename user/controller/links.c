@@ -1,7 +1,11 @@
 /* The fabric's links as telemetry shows them. */
+#include <string.h>
+
 #include "user/base/base.h"
 #include "user/controller/controller.h"
 #include "user/plan/trails.h"
+
+#define MOST_CABLES 2000 /* of a larger topology, a report has only those that are measured */
 
 void ws_links_order_probes(struct ws_controller *controller)
 {
@@ -59,73 +63,76 @@ json_t *ws_name_at(const struct ws_controller *controller, const struct ws_ip *i
 	return node < 0 ? ws_json_ip(ip) : ws_json_text(controller->fabric->nodes[node].name);
 }
 
-/* Takes the names. What nobody has measured is null. */
-static json_t *add_link(json_t *links, json_t *from, json_t *to)
+static json_int_t rate_between(const struct ws_fabric *fabric, int node, const char *other)
 {
-	json_t *link = json_pack("{so so sn sn sn sn}", "from", from, "to", to, "rate_bps",
-				 "load_bps", "queue_ns", "loss");
-
-	json_array_append_new(links, link);
-	return link;
-}
-
-/* The topology's cable between them, if that has no figures yet, or else a new link. */
-static json_t *link_for(json_t *links, json_t *from, json_t *to)
-{
-	json_t *link;
-	size_t i;
-
-	json_array_foreach(links, i, link) {
-		if (json_equal(json_object_get(link, "from"), from) &&
-		    json_equal(json_object_get(link, "to"), to) &&
-		    json_is_null(json_object_get(link, "load_bps")))
-			return link;
+	if (node < 0)
+		return 0;
+	WS_EACH_END(end, fabric, node) {
+		if (!strcmp(fabric->nodes[ws_node_across(fabric, end)].name, other))
+			return (json_int_t)fabric->links[end / 2].rate_bps;
 	}
-	return add_link(links, json_incref(from), json_incref(to));
+	return 0;
 }
 
-static void add_inbound(json_t *links, const struct ws_box *box, const json_t *inbound)
+struct listing {
+	json_t *links;
+	json_t *listed; /* by one end's name, the other's */
+};
+
+/* What nobody has measured is null. */
+static void add_link(struct listing *listing, const char *from, const char *to, json_int_t rate_bps,
+		     json_t *load_bps, const json_t *inbound)
+{
+	json_t *ends = json_pack("{s{sb}}", from, to, true);
+
+	json_array_append_new(listing->links,
+			      json_pack("{so so so? sO? sO? sO?}", "from", ws_json_text(from), "to",
+					ws_json_text(to), "rate_bps",
+					rate_bps ? json_integer(rate_bps) : NULL, "load_bps",
+					load_bps, "queue_ns", json_object_get(inbound, "queue_ns"),
+					"loss", json_object_get(inbound, "loss")));
+	json_object_update_recursive(listing->listed, ends);
+	json_decref(ends);
+}
+
+static void add_inbound(struct listing *listing, const struct ws_box *box, const json_t *inbound)
 {
 	const struct ws_controller *controller = box->session->controller;
 	const json_t *port = json_object_get(json_object_get(box->report, "ports"),
 					     ws_text_in(inbound, "port"));
 	struct ws_ip ip = ws_ip_in(inbound, "from");
-	json_t *there = ws_name_at(controller, &ip);
-	json_t *here = ws_json_text(box->name);
+	json_t *name = ws_name_at(controller, &ip);
+	const char *there = json_string_value(name);
+	json_int_t rate_bps = rate_between(controller->fabric, box->agent.node, there);
 
-	if (port)
-		json_object_update_new(link_for(links, there, here),
-				       json_pack("{sO? sO? sO?}", "load_bps",
-						 json_object_get(port, "in_bps"), "queue_ns",
-						 json_object_get(inbound, "queue_ns"), "loss",
-						 json_object_get(inbound, "loss")));
-	if (port && !box_at(controller, &ip)) /* nobody watches the other direction's far end */
-		json_object_set(link_for(links, here, there), "load_bps",
-				json_object_get(port, "out_bps"));
-	json_decref(there);
-	json_decref(here);
+	add_link(listing, there, box->name, rate_bps, json_object_get(port, "in_bps"), inbound);
+	if (!box_at(controller, &ip)) /* nobody watches the other direction's far end */
+		add_link(listing, box->name, there, rate_bps, json_object_get(port, "out_bps"),
+			 NULL);
+	json_decref(name);
 }
 
 json_t *ws_links_describe(const struct ws_controller *controller)
 {
 	const struct ws_fabric *fabric = controller->fabric;
-	json_t *links = json_array();
+	struct listing listing = { json_array(), json_object() };
+	int cables = fabric && fabric->link_count <= MOST_CABLES ? fabric->link_count : 0;
 	const struct ws_box *box;
 	const json_t *inbound;
 	size_t i;
 
-	for (int end = 0; fabric && end < 2 * fabric->link_count; end++) {
-		json_t *link =
-			add_link(links, ws_json_text(fabric->nodes[ws_node_at(fabric, end)].name),
-				 ws_json_text(fabric->nodes[ws_node_across(fabric, end)].name));
-
-		if (fabric->links[end / 2].rate_bps)
-			json_object_set_new(link, "rate_bps",
-					    ws_json_u64(fabric->links[end / 2].rate_bps));
-	}
 	TAILQ_FOREACH(box, &controller->boxes, link) {
 		json_array_foreach(json_object_get(box->report, "inbound"), i, inbound)
-			add_inbound(links, box, inbound);
+			add_inbound(&listing, box, inbound);
 	}
-	return links;
+	for (int end = 0; end < 2 * cables; end++) {
+		const char *from = fabric->nodes[ws_node_at(fabric, end)].name;
+		const char *to = fabric->nodes[ws_node_across(fabric, end)].name;
+
+		if (!ws_flag_in(json_object_get(listing.listed, from), to))
+			add_link(&listing, from, to, (json_int_t)fabric->links[end / 2].rate_bps,
+				 NULL, NULL);
+	}
+	json_decref(listing.listed);
+	return listing.links;
 }

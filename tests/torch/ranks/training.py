@@ -158,6 +158,9 @@ def calls_from_callbacks():
             futures.append(future.then(sum_again))
         for size, future in enumerate(futures, 1):
             assert future.wait().tolist() == [RANKS * RANKS] * 2 * size
+    with offloading(4 * 200_001):
+        first, later = (dist.all_reduce(torch.ones(n), async_op=True) for n in (200_000, 1))
+        assert first.get_future().then(lambda _: later.wait()).wait()
 
 
 def our_hook():

@@ -61,6 +61,7 @@ class Work(TorchWork):
         self._futures.clear()
 
     def wait(self, timeout: timedelta | None = None) -> bool:
+        self._completer.catch_up_with(self)
         if not self._done.wait(timeout.total_seconds() if timeout else None):
             raise _library.Error(f"wiresum: the call is still running after {timeout}")
         self.result()
@@ -134,13 +135,23 @@ class Completer:
             self._queue.put(work)
         return work
 
+    def _complete_next(self) -> bool:
+        if (work := self._queue.get()) is None:
+            return False
+        work.complete()
+        with self.turns:
+            self.ahead.discard(work)
+            self.turns.notify_all()
+        return True
+
+    def catch_up_with(self, work: Work) -> None:
+        """A callback that waits for a later call would otherwise wait for its own thread."""
+        while self._is_current() and not work.is_completed():
+            self._complete_next()
+
     def _run(self) -> None:
-        while (work := self._queue.get()) is not None:
-            work.complete()
-            with self.turns:
-                self.ahead.discard(work)
-                self.turns.notify_all()
-            del work  # and with it the caller's tensors
+        while self._complete_next():
+            pass
         self._drained.set()
         with self._leaving:
             self.communicator.leave()
