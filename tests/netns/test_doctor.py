@@ -28,7 +28,7 @@ def test_on_a_box(up, without_root):
     assert "eth0 has native XDP" in printed or "before Linux 6.3" in printed
     assert "br0 has no native XDP" in printed or "before Linux 6.3" in printed
     assert "xdp" not in cluster.exec("h0", "ip", "link").stdout
-    assert "to-h0 has a program already" in cluster.exec("r0", "wiresum", "doctor").stdout
+    assert "to-h0 has the agent's program" in cluster.exec("r0", "wiresum", "doctor").stdout
 
     done = cluster.exec("h0", *without_root, check=False)
     assert done.returncode == 1 and "only root can try the XDP programs" in done.stdout

@@ -6,6 +6,7 @@
 #include <netlink/genl/genl.h>
 #include <sys/utsname.h>
 
+#include "user/agent/loop.h"
 #include "user/agent/ports.h"
 #include "user/base/error.h"
 #include "user/base/finding.h"
@@ -71,26 +72,29 @@ static int64_t xdp_features_of(uint32_t ifindex)
 	return features;
 }
 
-static void describe_program(const char *name, uint32_t id)
+/* 0 for none. */
+static uint32_t program_on(const char *name)
 {
-	ws_finding(
-		WS_NOTE, "XDP",
-		"%s has a program already (id %u), which is in the way unless it is this box's agent's",
-		name, id);
+	uint32_t id = 0;
+
+	return if_nametoindex(name) && !bpf_xdp_query_id((int)if_nametoindex(name), 0, &id) ? id :
+											      0;
 }
 
 static int check_port(const struct ws_port *port, void *unused)
 {
-	uint32_t ifindex = if_nametoindex(port->name);
-	int64_t features = xdp_features_of(ifindex);
-	uint32_t program = 0;
+	int64_t features = xdp_features_of(if_nametoindex(port->name));
+	uint32_t program = program_on(port->name);
 
 	(void)unused;
-	bpf_xdp_query_id((int)ifindex, 0, &program);
 	if (ws_port_refuse_bond(port))
 		ws_finding(WS_NOTE, "XDP", "%s", ws_error());
+	else if (program && program == program_on(WS_LOOP_NEAR_END))
+		ws_finding(WS_FINE, "XDP", "%s has the agent's program", port->name);
 	else if (program)
-		describe_program(port->name, program);
+		ws_finding(WS_NOTE, "XDP",
+			   "%s has another program (id %u), so an agent cannot attach", port->name,
+			   program);
 	else if (features < 0)
 		ws_finding(WS_NOTE, "XDP",
 			   "before Linux 6.3, only an agent's attempt shows whether %s has it",

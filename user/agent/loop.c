@@ -8,7 +8,6 @@
 #include "user/base/error.h"
 #include "user/plan/plan.h"
 
-#define NEAR_END "wiresum0"
 #define FAR_END "wiresum1"
 #define ROUTE_PROTOCOL 77
 
@@ -31,7 +30,7 @@ static int add_pair(struct nl_sock *netlink)
 
 	struct rtnl_link *far = rtnl_link_veth_get_peer(near);
 
-	rtnl_link_set_name(near, NEAR_END);
+	rtnl_link_set_name(near, WS_LOOP_NEAR_END);
 	rtnl_link_set_name(far, FAR_END);
 
 	int error = rtnl_link_add(netlink, near, NLM_F_CREATE | NLM_F_EXCL);
@@ -67,7 +66,7 @@ static int add_route(struct nl_sock *netlink, const struct ws_ip *ip)
 	if (error) {
 		free(hop);
 	} else {
-		rtnl_route_nh_set_ifindex(hop, (int)if_nametoindex(NEAR_END));
+		rtnl_route_nh_set_ifindex(hop, (int)if_nametoindex(WS_LOOP_NEAR_END));
 		rtnl_route_add_nexthop(route, hop);
 		rtnl_route_set_protocol(route, ROUTE_PROTOCOL);
 		error = rtnl_route_set_dst(route, address) ?:
@@ -85,16 +84,18 @@ int ws_loop_open(struct ws_loader *loader)
 	struct nl_sock *netlink = open_netlink();
 	int error = netlink ? add_pair(netlink) : -NLE_BAD_SOCK;
 
-	error = error ?: bring_up(netlink, NEAR_END);
+	error = error ?: bring_up(netlink, WS_LOOP_NEAR_END);
 	error = error ?: bring_up(netlink, FAR_END);
 	error = error ?: add_route(netlink, &v4);
 	if (!error)
 		add_route(netlink, &v6); /* fails where IPv6 is off, and is not needed there */
 	nl_socket_free(netlink);
 	if (error)
-		return ws_fail(EIO, "cannot make the veth " NEAR_END ": %s", nl_geterror(error));
+		return ws_fail(EIO, "cannot make the veth " WS_LOOP_NEAR_END ": %s",
+			       nl_geterror(error));
 
-	int status = ws_loader_attach(loader, NEAR_END) ?: ws_loader_attach(loader, FAR_END);
+	int status = ws_loader_attach(loader, WS_LOOP_NEAR_END) ?:
+								  ws_loader_attach(loader, FAR_END);
 
 	status = status ?: ws_loader_add_address(loader, &v4, 0);
 	return status ?: ws_loader_add_address(loader, &v6, 0);
@@ -105,7 +106,7 @@ void ws_loop_close(void)
 	struct nl_sock *netlink = open_netlink();
 	struct rtnl_link *link = NULL;
 
-	if (netlink && !rtnl_link_get_kernel(netlink, 0, NEAR_END, &link) &&
+	if (netlink && !rtnl_link_get_kernel(netlink, 0, WS_LOOP_NEAR_END, &link) &&
 	    rtnl_link_is_veth(link) && rtnl_link_get_link(link) == (int)if_nametoindex(FAR_END))
 		rtnl_link_delete(netlink, link);
 	rtnl_link_put(link);

@@ -6,6 +6,8 @@
 
 #include "loader/loader.h"
 
+#define WS_LOOP_NEAR_END "wiresum0"
+
 int ws_loop_open(struct ws_loader *loader);
 /* Also removes the one that a killed agent left. */
 void ws_loop_close(void);
