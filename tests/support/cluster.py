@@ -80,12 +80,8 @@ class Cluster:
             return self.command("mpirun", "--hosts", hosts, "--", *command, env=env, **options)
         enter = f'exec wiresum testbed exec "$(echo {hosts} | cut -d, -f$((PMI_RANK + 1)))" -- "$@"'
         hydra = ["mpirun.mpich", "-n", hosts.count(",") + 1, "sh", "-c", enter, "-"]
-        env = {
-            "UCX_TLS": "tcp,self",
-            "UCX_NET_DEVICES": "eth0",
-            "MPIR_CVAR_NOLOCAL": "1",
-            **(env or {}),
-        }
+        # Over UCX's TCP, MPICH 4.0 now and then hangs in MPI_Finalize, with no shim too.
+        env = {"UCX_TLS": "posix,self", "MPIR_CVAR_NOLOCAL": "1", **(env or {})}
         return self.exec("h0", *hydra, *command, env=env, **options)
 
     def node(self, name):
