@@ -129,6 +129,18 @@ static int enter_tree(const struct builder *builder)
 	return status;
 }
 
+static bool is_even(const struct ws_plan *plan)
+{
+	const struct ws_tree *first = plan->trees;
+
+	for (const struct ws_tree *tree = first; tree < first + plan->tree_count; tree++) {
+		if (tree->weight != first->weight || tree->site_count != first->site_count ||
+		    tree->sites[0].kind != first->sites[0].kind)
+			return false;
+	}
+	return true;
+}
+
 int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan, struct ws_udp *udp,
 		   uint32_t words, bool may_shrink, struct ws_course **opened)
 {
@@ -143,6 +155,7 @@ int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan,
 	if (!status) {
 		course->key = whole->key;
 		course->trees = whole->tree_count;
+		course->is_even = is_even(whole) && !roster->on_one_host;
 		course->path = paths[ws_plan_kind(whole)];
 	}
 	if (may_shrink && whole->mtu)

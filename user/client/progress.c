@@ -274,7 +274,7 @@ void ws_progress_start(struct wiresum_request *request, bool waits)
 	if (comm->status) {
 		ws_request_finish(request, comm->status, comm->message);
 	} else {
-		comm->calls_started++;
+		request->number = comm->calls_started++;
 		ws_stream_submit(stream, request);
 		ws_stream_send(stream);
 		if (!waits && !comm->caller_drives)

@@ -147,7 +147,7 @@ static void send_sample(struct ws_stream *stream, struct ws_chunk *chunk)
 
 /*
  * Gives the next run of chunks, which can leave in one datagram, to the tree that is furthest
- * behind its share. A call starts in tree 0, where unequal calls meet.
+ * behind its share. A call starts in a tree that its number alone picks, so unequal calls meet.
  */
 static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 {
@@ -155,11 +155,13 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 	struct ws_route *routes = stream->routes;
 	uint64_t left = howmany(chunk->request->bytes - chunk->offset,
 				chunk->request->codec.chunk_bytes);
+	uint32_t first = course->is_even ? chunk->request->number % course->trees : 0;
 	int64_t total = 0;
 
-	stream->run_tree = 0;
+	stream->run_tree = first;
 	stream->run_left = MAX(MIN(left, CHUNKS_PER_TURN) / course->trees, 1);
-	for (uint32_t tree = 0; tree < course->trees; tree++) {
+	for (uint32_t i = 0; i < course->trees; i++) {
+		uint32_t tree = (first + i) % course->trees;
 		int64_t due = (int64_t)course->legs[tree].weight * stream->run_left;
 
 		routes[tree].credit = (chunk->offset ? routes[tree].credit : 0) + due;

@@ -15,6 +15,7 @@
 struct wiresum_request {
 	STAILQ_ENTRY(wiresum_request) link;
 	struct wiresum_comm *comm;
+	uint64_t number;
 	const char *input;
 	char *output;
 	size_t bytes;

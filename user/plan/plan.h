@@ -70,7 +70,7 @@ struct ws_plan {
 	uint64_t rate_bps; /* that the links allow, or 0 if nobody knows */
 	int mtu;
 	int tree_count;
-	struct ws_tree trees[WS_MAX_TREES]; /* short calls take the first */
+	struct ws_tree trees[WS_MAX_TREES]; /* the first is the best for a short call */
 };
 
 /* A site's place in its tree. */
