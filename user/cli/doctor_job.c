@@ -181,9 +181,10 @@ static int examine(wiresum_comm *comm)
 		report_path(comm);
 		report_mtu(comm);
 	}
-	return ws_settings_read(&settings)  ?:
-		       report_buffers(comm) ?:
-					      run_race(comm, settings.ports);
+
+	int status = ws_settings_read(&settings) ?: report_buffers(comm);
+
+	return status ?: run_race(comm, settings.ports);
 }
 
 void ws_doctor_job(void)

@@ -226,8 +226,7 @@ static void announce(const struct wiresum_comm *comm)
 			  comm->captain->why);
 }
 
-/* Gives the controller the answers to the last poll, and starts the next. Returns when that ends.
- */
+/* Gives the controller the last poll's answers, and starts the next. Returns when that ends. */
 static int64_t poll_waits(struct wiresum_comm *comm)
 {
 	struct ws_captain *captain = comm->captain;

@@ -22,16 +22,13 @@ static int error_code;
 
 __attribute__((constructor)) static void find_next(void)
 {
-	ws_mpi_next = (struct ws_mpi_next)
-	{
-		.init = dlsym(RTLD_NEXT, "PMPI_Init"),
-		.init_thread = dlsym(RTLD_NEXT, "PMPI_Init_thread"),
-		.allreduce = dlsym(RTLD_NEXT, "PMPI_Allreduce"),
+	ws_mpi_next.init = dlsym(RTLD_NEXT, "PMPI_Init");
+	ws_mpi_next.init_thread = dlsym(RTLD_NEXT, "PMPI_Init_thread");
+	ws_mpi_next.allreduce = dlsym(RTLD_NEXT, "PMPI_Allreduce");
 #if MPI_VERSION >= 4
-		.allreduce_c = dlsym(RTLD_NEXT, "PMPI_Allreduce_c"),
+	ws_mpi_next.allreduce_c = dlsym(RTLD_NEXT, "PMPI_Allreduce_c");
 #endif
-		.barrier = dlsym(RTLD_NEXT, "PMPI_Barrier"),
-	};
+	ws_mpi_next.barrier = dlsym(RTLD_NEXT, "PMPI_Barrier");
 }
 
 static const char *file_with(const void *address)

@@ -11,14 +11,11 @@
 
 #define FREE_JOINS 16
 #define LIFE_PER_JOINING 50 /* beyond those, a process spends 2% of its life on unproven ones */
-#define USE_PER_JOIN                                                                               \
-	10 /* a communicator is proven once its calls have taken so many joins' time               \
-	    */
+#define USE_PER_JOIN 10	    /* proven: its calls have taken as long as so many joins */
 #define MOST_JOINED 64
 #define FILES_BESIDE_RANKS 4
 
-/* An attribute of the communicator. MPI lets only one thread at a time make its collective calls.
- */
+/* An attribute of the communicator, whose collective calls come from one thread at a time. */
 struct route {
 	LIST_ENTRY(route) link;
 	int ranks;
@@ -206,9 +203,9 @@ static int send_a_copy(MPI_Comm comm, struct route *route, const struct ws_mpi_c
 	if (!copy.output)
 		return ws_fail(ENOMEM, "no memory for a copy of %zu bytes", call->bytes);
 
-	int status = ws_mpi_copy(copy.output, call->input, call->bytes) ?:
-									  send_on(comm, route, &copy);
+	int status = ws_mpi_copy(copy.output, call->input, call->bytes);
 
+	status = status ?: send_on(comm, route, &copy);
 	status = status ?: ws_mpi_copy(call->output, copy.output, call->bytes);
 	free(copy.output);
 	return status;
