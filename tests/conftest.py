@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 import os
 import re
 
@@ -7,6 +8,15 @@ import pytest
 from cluster import BUILD, SANITIZED, Cluster
 
 KERNEL_TROUBLE = re.compile(rb"WARNING: |BUG[: ]|Oops|XDP_WARN|refcount_t|hw csum failure")
+
+
+@pytest.fixture(autouse=True)
+def share_of_the_cores(request):
+    """Tests run side by side, except those that are marked `alone`."""
+    alone = request.node.get_closest_marker("alone")
+    with open(__file__) as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(autouse=True)

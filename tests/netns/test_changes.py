@@ -191,6 +191,7 @@ class Storm:
         return stalled
 
 
+@pytest.mark.alone
 def test_seeded_failures_in_calls_that_are_in_place(up):
     preset = "sidecar --hosts 3 --rate 20mbit --no-agents"
     storms = [Storm(up(preset, plain=True)) for _ in range(TESTBEDS)]
