@@ -138,11 +138,16 @@ def test_tshark_decodes_a_live_capture(up, tmp_path):
             subprocess.run(argv, capture_output=True, text=True, check=False).stdout.splitlines()
         )
 
+    def call_is_sampled():
+        job.reduce(361, type="int32", op="max")
+        return decoded(stamped, "frame.number")
+
+    stamped = "wiresum.kind == sample && intmd.out_port != 0xffff && intmd.out_mbit < 200"
     argv = cluster.argv("link", "leaf0", "spine0", "capture", file)
     with subprocess.Popen(argv, env=cluster.env, stderr=subprocess.PIPE) as capture:
         try:
             capture.stderr.readline()
-            job.reduce(361, type="int32", op="max")
+            eventually(call_is_sampled)
             both = "intreport.version == 2 && intmd.domain_flags == 0 && intmd.hops_left == 4"
             nodes = eventually(lambda: decoded(both, "intmd.node"))
         finally:
@@ -151,6 +156,5 @@ def test_tshark_decodes_a_live_capture(up, tmp_path):
     assert nodes == {",".join(f"0x{int(box):08x}" for box in boxes)}
     fields = ("wiresum.type", "wiresum.op", "wiresum.remaining")
     assert decoded("wiresum.kind == contribution", *fields) == {"8\t3\t361", "8\t3\t1"}
-    stamped = "wiresum.kind == sample && intmd.out_port != 0xffff && intmd.out_mbit < 200"
     assert decoded(stamped, "intmd.hops_left") == {"5"}
     assert not decoded("_ws.malformed || _ws.lua.error", "frame.number")
