@@ -117,6 +117,19 @@ def test_unequal_calls_fail_on_every_rank(router, faults):
     job.end()
 
 
+def test_unequal_calls_are_quoted_though_the_odd_rank_is_slow_to_answer(up):
+    cluster = up("router --hosts 3")
+    job = cluster.job(3)
+    job[2].ask("start", count=9, type="int32")
+    eventually(lambda: cluster.served("r0")["stored"])
+    job[2].process.send_signal(signal.SIGSTOP)
+    for rank in job[:2]:
+        rank.tell("reduce", count=9)
+    time.sleep(3)
+    job[2].process.send_signal(signal.SIGCONT)
+    assert_fail(job[:2], errno.EBADMSG, "and rank 2 sum of 9 int32")
+
+
 def test_a_rank_that_ends_early_is_named(router):
     job = router("--loss 5%").job(3)
     job.tell("reduce", count=50_000)

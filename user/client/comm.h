@@ -48,6 +48,7 @@ struct ws_change {
 struct ws_inquest {
 	int cause;	 /* -ETIMEDOUT or -EBADMSG; 0 while there is none */
 	int64_t ends_ns; /* a stopped rank never answers */
+	int extensions;
 	struct ws_ranks answered;
 	json_t *calls; /* by rank: its call of the same number, or null if it has not made that */
 };

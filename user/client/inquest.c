@@ -7,6 +7,7 @@
 #include "user/client/mismatch.h"
 
 #define PATIENCE_NS WS_SECOND
+#define MOST_EXTENSIONS 12 /* by when a dead host has been named */
 
 void ws_inquest_open(struct wiresum_comm *comm, int cause)
 {
@@ -54,7 +55,8 @@ static struct ws_signature signature_of(const json_t *call)
 				      ws_number_in(call, "op") };
 }
 
-static int explain_mismatch(const json_t *calls)
+/* Returns whether two of the calls that are known differ, and then sets the message. */
+static bool find_difference(const json_t *calls)
 {
 	const json_t *first = NULL;
 	size_t first_rank = 0;
@@ -68,9 +70,26 @@ static int explain_mismatch(const json_t *calls)
 		first = first ?: call;
 		if (ws_compare_calls((int)first_rank, signature_of(first), (int)rank,
 				     signature_of(call)))
-			return -EBADMSG;
+			return true;
 	}
-	return ws_fail(EBADMSG, "the ranks disagree on the count, the type or the op of a call");
+	return false;
+}
+
+/* Every rank has made the call, so the one that differs is only slow to say so. */
+static void explain_mismatch(struct wiresum_comm *comm, const struct wiresum_request *request)
+{
+	struct ws_inquest *inquest = &comm->inquest;
+
+	if (find_difference(inquest->calls))
+		ws_comm_fail(comm, -EBADMSG);
+	else if (inquest->answered.count < comm->crew.ranks &&
+		 comm->stream.now_ns < request->deadline_ns &&
+		 inquest->extensions++ < MOST_EXTENSIONS)
+		inquest->ends_ns = comm->stream.now_ns + PATIENCE_NS;
+	else
+		ws_comm_fail(comm,
+			     ws_fail(EBADMSG, "the ranks disagree on the count, the type or the op "
+					      "of a call"));
 }
 
 static void explain_delay(const struct wiresum_comm *comm, const struct wiresum_request *request)
@@ -110,6 +129,8 @@ void ws_inquest_step(struct wiresum_comm *comm)
 	if (!first || !inquest->cause ||
 	    (inquest->answered.count < comm->crew.ranks && comm->stream.now_ns < inquest->ends_ns))
 		return;
-	ws_comm_fail(comm, inquest->cause == -EBADMSG ? explain_mismatch(inquest->calls) :
-							explain_timeout(comm, first));
+	if (inquest->cause == -EBADMSG)
+		explain_mismatch(comm, first);
+	else
+		ws_comm_fail(comm, explain_timeout(comm, first));
 }
