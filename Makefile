@@ -37,6 +37,7 @@ PLAN := $(filter-out $(PROTO),$(call objects,user/plan/*.c))
 TOPOLOGY := $(call objects,user/topology/*.c user/plan/fabric.c)
 TELEMETRY := $(call objects,user/telemetry/*.c)
 AGENT := $(call objects,user/agent/*.c user/controller/*.c) $(TELEMETRY) $(AGGREGATE) $(PLAN) $(TOPOLOGY)
+SIM := $(call objects,user/sim/*.c user/telemetry/meter.c user/telemetry/traffic.c user/plan/*.c) $(TOPOLOGY)
 CLI := $(call objects,user/cli/*.c)
 TESTBED := $(call objects,netns-testbed/*.c) $(TOPOLOGY)
 SUPPORT := $(call objects,tests/support/*.c) $(LOADER) $(BASE)
@@ -54,7 +55,7 @@ BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer $(B)/bench/mpi_churn
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: worker $(B)/wiresum-agent $(B)/wiresum-testbed
+all: worker $(B)/wiresum-agent $(B)/wiresum-testbed $(B)/wiresum-sim
 worker: $(B)/wiresum $(B)/libwiresum.so shims $(PYTHON_PACKAGE)
 
 # BPF programs, embedded in skeletons
@@ -103,6 +104,9 @@ $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
 $(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
 	$(call link,-lbpf -ljansson -lyaml)
 
+$(B)/wiresum-sim: $(SIM) $(BASE)
+	$(call link,-ljansson -lyaml -lClp)
+
 $(B)/python/%.py: user/torch/%.py
 	@mkdir -p $(@D)
 	cp $< $@
@@ -145,7 +149,7 @@ $(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TEL
 		$(call objects,user/client/congestion.c user/client/codec.c) $(STACK)
 	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
-$(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT) $(TELEMETRY)
+$(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT) $(call objects,user/telemetry/sighting.c)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
 $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so $(PROTO) $(BASE) \

@@ -109,6 +109,23 @@ static int add_port(struct tb_design *design, int node, int subnet, const char *
 		       0;
 }
 
+/* The file gets the last port's address if the controller could not learn it from the agents. */
+static void state_address(struct tb_design *design, int end)
+{
+	const struct tb_port *port = &design->ports[design->port_count - 1];
+	struct ws_fabric *fabric = &design->fabric;
+	struct ws_ip *address = &fabric->links[end / 2].addresses[end % 2];
+	bool is_needed = ws_fabric_has_twin(fabric, end);
+
+	for (int side = 0; side < 2; side++) {
+		const struct ws_node *node = &fabric->nodes[ws_node_at(fabric, end ^ side)];
+
+		is_needed |= node->kind == WS_ROUTER && !node->agent;
+	}
+	if (is_needed)
+		ws_ip_parse(tb_address(design, port->subnet, port->number).text, address);
+}
+
 /* Hosts are numbered after the other nodes, so that a router is .1. */
 static int add_ports(struct tb_design *design, const int *subnets, bool of_hosts)
 {
@@ -121,11 +138,13 @@ static int add_ports(struct tb_design *design, const int *subnets, bool of_hosts
 
 		if ((node->kind == WS_HOST) != of_hosts)
 			continue;
-		if (node->kind != WS_SWITCH)
+		if (node->kind != WS_SWITCH) {
 			status = add_port(design, number, subnets[end / 2],
 					  tb_interface_at(fabric, end).text);
-		else if (node->agent && end == node->first_end)
+			state_address(design, end);
+		} else if (node->agent && end == node->first_end) {
 			status = add_port(design, number, subnets[end / 2], TB_BRIDGE);
+		}
 	}
 	return status;
 }
@@ -170,6 +189,7 @@ int tb_assign_addresses(struct tb_design *design)
 
 	memset(subnets, -1, sizeof(subnets));
 	for (int link = 0; !status && link < design->fabric.link_count; link++) {
+		memset(design->fabric.links[link].addresses, 0, 2 * sizeof(struct ws_ip));
 		if (subnets[link] < 0)
 			status = flood(&design->fabric, link, design->subnet_count++, subnets);
 	}

@@ -120,8 +120,9 @@ static int await_agents(const struct tb_state *state, size_t count)
 	return status;
 }
 
-static int start_agent(struct tb_state *state, int node)
+static int start_agent(struct tb_design *design, int node)
 {
+	struct tb_state *state = &design->state;
 	struct tb_path topology = tb_file(TB_TOPOLOGY);
 	struct tb_path token = tb_file("token");
 	bool is_head = node == state->head;
@@ -132,7 +133,8 @@ static int start_agent(struct tb_state *state, int node)
 	if (!pid)
 		_exit(ws_exit_status(tb_exec((char *[]){
 			agent, "--token-file", token.text, is_head ? "--topology" : "--controller",
-			is_head ? topology.text : state->nodes[state->head].address, NULL })));
+			is_head ? topology.text : state->nodes[state->head].address,
+			is_head && design->planner ? "--planner" : NULL, design->planner, NULL })));
 	return MIN(pid, 0);
 }
 
@@ -145,11 +147,11 @@ int tb_start_agents(struct tb_design *design)
 	if (!design->fabric.nodes[state->head].agent)
 		return 0;
 
-	int status = start_agent(state, state->head) ?: await_agents(state, count);
+	int status = start_agent(design, state->head) ?: await_agents(state, count);
 
 	for (int node = 0; node < design->fabric.node_count && !status; node++) {
 		if (design->fabric.nodes[node].agent && node != state->head) {
-			status = start_agent(state, node);
+			status = start_agent(design, node);
 			count++;
 		}
 	}

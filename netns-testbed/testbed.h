@@ -50,20 +50,12 @@ struct tb_design {
 	struct ws_fabric fabric;
 	struct tb_faults faults;
 	bool agents;
+	char *planner; /* for the controller, or NULL */
 	bool ipv6;
 	struct tb_state state;
 	int subnet_count;
 	int port_count;
 	struct tb_port ports[2 * TB_MAX_LINKS + TB_MAX_NODES];
-};
-
-/* What a preset is made from. Counts of 0 are the preset's own. */
-struct tb_sizes {
-	long hosts;
-	long leaves;
-	long spines;
-	struct ws_cable link;
-	const char *sidecar_rate;
 };
 
 struct tb_path {
@@ -102,9 +94,6 @@ int tb_namespaces_delete(const struct tb_state *state);
 pid_t tb_fork_daemon(struct tb_state *state, int node);
 void tb_stop_daemons(const struct tb_state *state);
 int tb_start_agents(struct tb_design *design);
-
-/* presets.c: `name` is a preset's, or else a file's */
-int tb_make_fabric(const char *name, const struct tb_sizes *sizes, struct ws_fabric *fabric);
 
 /* addresses.c: fills in the rest of a design that has its fabric */
 int tb_assign_addresses(struct tb_design *design);

@@ -6,19 +6,16 @@
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
+#include "user/topology/presets.h"
 #include "user/topology/topology.h"
 
 enum option_key {
-	HOSTS = 256,
-	LEAVES,
-	SPINES,
-	RATE,
-	SIDECAR_RATE,
-	MTU,
+	MTU = 256,
 	DELAY,
 	QUEUE,
 	IPV6,
 	NO_AGENTS,
+	PLANNER,
 	LOSS,
 	DUPLICATE,
 	REORDER,
@@ -27,23 +24,17 @@ enum option_key {
 
 struct arguments {
 	struct tb_design *design;
-	struct tb_sizes sizes;
-	const char *name;
+	struct ws_recipe recipe;
 };
 
 static const struct argp_option options[] = {
-	{ "hosts", HOSTS, "N", 0, "How many hosts (8; 16 in leaf-spine)", 0 },
-	{ "leaves", LEAVES, "N", 0, "(4)", 0 },
-	{ "spines", SPINES, "N", 0, "(2)", 0 },
-	{ "rate", RATE, "RATE", 0, "Of every link in each direction, or none (200mbit)", 0 },
-	{ "sidecar-rate", SIDECAR_RATE, "RATE", 0,
-	  "Of the sidecar's link (all the hosts' together)", 0 },
 	{ "mtu", MTU, "BYTES", 0, "Of every link (1500)", 0 },
 	{ "delay", DELAY, "TIME", 0, "Of every link, one way (0)", 0 },
 	{ "queue", QUEUE, "TIME", 0, "How long a frame may wait for a link (50ms)", 0 },
 	{ "ipv6", IPV6, NULL, 0, "Give the nodes IPv6 addresses, and no others", 0 },
 	{ "no-agents", NO_AGENTS, NULL, 0, "Load nothing: the network as other libraries find it",
 	  0 },
+	{ "planner", PLANNER, "NAME", 0, "How the controller chooses trees (stripe)", 0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
 	{ "loss", LOSS, "P%", 0, "It is lost", 1 },
 	{ "duplicate", DUPLICATE, "P%", 0, "It arrives twice", 1 },
@@ -67,30 +58,22 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
 	struct tb_design *design = arguments->design;
-	struct tb_sizes *sizes = &arguments->sizes;
+	struct ws_cable *link = &arguments->recipe.link;
 	long mtu = 0;
 
 	switch (key) {
-	case HOSTS:
-		return -ws_parse_count("--hosts", value, 1, TB_MAX_HOSTS, &sizes->hosts);
-	case LEAVES:
-		return -ws_parse_count("--leaves", value, 1, 64, &sizes->leaves);
-	case SPINES:
-		return -ws_parse_count("--spines", value, 1, 16, &sizes->spines);
-	case RATE:
-		return -ws_parse_rate("--rate", value, &sizes->link.rate_bps);
-	case SIDECAR_RATE:
-		sizes->sidecar_rate = value;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->recipe;
 		return 0;
 	case MTU:
 		if (ws_parse_count("--mtu", value, 576, 9216, &mtu))
 			return EINVAL;
-		sizes->link.mtu = (int)mtu;
+		link->mtu = (int)mtu;
 		return 0;
 	case DELAY:
-		return -ws_parse_duration("--delay", value, &sizes->link.delay_ns);
+		return -ws_parse_duration("--delay", value, &link->delay_ns);
 	case QUEUE:
-		return -ws_parse_duration("--queue", value, &sizes->link.queue_ns);
+		return -ws_parse_duration("--queue", value, &link->queue_ns);
 	case IPV6:
 		design->ipv6 = true;
 		return 0;
@@ -105,11 +88,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case NO_AGENTS:
 		design->agents = false;
 		return 0;
-	case ARGP_KEY_ARG:
-		arguments->name = value;
-		return state->arg_num ? -ws_fail(EINVAL, "name one preset or file") : 0;
-	case ARGP_KEY_NO_ARGS:
-		return -ws_fail(EINVAL, "name a preset or a file: wiresum testbed up router");
+	case PLANNER:
+		design->planner = value;
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -138,17 +119,18 @@ int tb_up(int argc, char **argv)
 	const struct argp parser = {
 		.options = options,
 		.parser = parse_option,
-		.args_doc = "router | sidecar | lan | leaf-spine | FILE",
+		.args_doc = WS_RECIPE_USAGE,
+		.children = ws_recipe_options,
 		.doc = "Builds a cluster in network namespaces, and returns when its agents are ready."
 	};
 	static struct tb_design design = { .agents = true };
-	struct arguments arguments = {
-		.design = &design,
-		.sizes.link = { .rate_bps = 200000000, .mtu = 1500, .queue_ns = 50 * WS_MS }
-	};
+	struct arguments arguments = { .design = &design };
 	int status = -argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 
-	status = status ?: tb_make_fabric(arguments.name, &arguments.sizes, &design.fabric);
+	if (!status && arguments.recipe.hosts > TB_MAX_HOSTS)
+		return ws_fail(EINVAL, "--hosts is %ld, and a testbed has at most %d",
+			       arguments.recipe.hosts, TB_MAX_HOSTS);
+	status = status ?: ws_make_fabric(&arguments.recipe, &design.fabric);
 	status = status ?: tb_assign_addresses(&design);
 	if (status)
 		return status;

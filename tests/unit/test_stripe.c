@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "tests/support/check.h"
-#include "user/plan/stripe.h"
+#include "user/plan/planners.h"
 #include "user/proto/plans.h"
 
 #define RATE_BPS 1000000000
@@ -25,9 +25,11 @@ static int add(enum ws_node_kind kind, bool has_agent)
 		world.demand.members[world.demand.member_count++].ip = ip;
 	world.demand.ranks = world.demand.member_count;
 	world.networks[i] = (struct ws_network){ .ip = ip, .prefix = 128 };
-	world.agents[i] = (struct ws_agent){
-		.id = i, .xdp = true, .networks = &world.networks[i], .network_count = 1
-	};
+	world.agents[i] = (struct ws_agent){ .id = i,
+					     .xdp = true,
+					     .networks = &world.networks[i],
+					     .network_count = 1,
+					     .node = world.fabric.node_count };
 	world.agent_count += has_agent;
 	return ws_fabric_add_node(&world.fabric, (struct ws_node){ .kind = kind, .address = ip });
 }
@@ -54,11 +56,13 @@ static void assert_rate(double wanted)
 	struct ws_scene scene = { .demand = &world.demand,
 				  .agents = world.agents,
 				  .agent_count = world.agent_count };
+	struct ws_footprint footprint = {};
 	static struct ws_plan copy;
 	uint32_t weight = 0;
 
 	assert_ok(ws_scene_arrange(&scene, &world.fabric));
-	assert_ok(ws_plan_stripes(&scene, &world.plan));
+	assert_ok(ws_plan_job(ws_planners, &scene, &world.plan, &footprint));
+	ws_footprint_free(&footprint);
 	assert_float_equal((double)world.plan.rate_bps / RATE_BPS, wanted, 1e-4);
 	for (int i = 0; i < world.plan.tree_count; i++)
 		weight += world.plan.trees[i].weight;

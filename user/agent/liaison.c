@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "user/agent/routes.h"
 #include "user/base/error.h"
 #include "user/controller/lines.h"
 
@@ -22,16 +23,39 @@ static void enlist(struct ws_liaison *liaison)
 	}
 	ws_line_write(liaison->socket,
 		      ws_request("enlist",
-				 json_pack("{ss so sb si si sO so}", "token", liaison->token,
+				 json_pack("{ss so sb si si sO so sO*}", "token", liaison->token,
 					   "name", ws_json_text(name), "xdp", engine->xdp, "slots",
 					   engine->pool.slots, "rows", engine->pool.rows,
-					   "networks", engine->networks, "stages", stages)));
+					   "networks", engine->networks, "stages", stages, "routes",
+					   liaison->routes)));
+}
+
+static void install_routes(const struct ws_liaison *liaison)
+{
+	if (liaison->routes && ws_routes_set(liaison->routes))
+		fprintf(stderr, "%s\n", ws_error());
+}
+
+static void report_loads(void *context, json_t *ports)
+{
+	const struct ws_liaison *liaison = context;
+
+	/* They must not pile up for a controller that has stopped. */
+	if (liaison->socket && !evbuffer_get_length(bufferevent_get_output(liaison->socket)))
+		ws_line_write(liaison->socket,
+			      ws_request("loads", json_pack("{sO}", "ports", ports)));
+	json_decref(ports);
 }
 
 static void obey(struct ws_liaison *liaison, const json_t *message)
 {
 	const json_t *order = json_object_get(message, "install");
 
+	if (liaison->routes && json_object_get(message, "routes")) {
+		json_object_clear(liaison->routes);
+		json_object_update(liaison->routes, json_object_get(message, "routes"));
+		install_routes(liaison);
+	}
 	if (order && ws_engine_install(liaison->engine, order))
 		fprintf(stderr, "%s\n", ws_error());
 	if (json_object_get(message, "remove"))
@@ -83,9 +107,12 @@ static void on_end(struct bufferevent *socket, short events, void *context)
 static void on_review(int unused, short events, void *context)
 {
 	struct ws_liaison *liaison = context;
-	bool must_enlist = ws_engine_review_networks(liaison->engine) || !liaison->socket;
+	bool has_moved = ws_engine_review_networks(liaison->engine);
+	bool must_enlist = has_moved || !liaison->socket;
 
 	(void)unused, (void)events;
+	if (has_moved) /* the kernel drops the routes of an interface that is taken down */
+		install_routes(liaison);
 	if (!liaison->socket) {
 		liaison->socket = ws_line_open(liaison->loop, ws_tcp_start(&liaison->controller));
 		if (!liaison->socket) {
@@ -100,6 +127,8 @@ static void on_review(int unused, short events, void *context)
 
 void ws_liaison_start(struct ws_liaison *liaison)
 {
+	liaison->observer->report = report_loads;
+	liaison->observer->context = liaison;
 	liaison->timer = event_new(liaison->loop, -1, EV_PERSIST, on_review, liaison);
 	evtimer_add(liaison->timer, &(struct timeval){ .tv_usec = REVIEW_US });
 	on_review(-1, 0, liaison);

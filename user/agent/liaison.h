@@ -10,12 +10,13 @@ struct ws_liaison {
 	struct event_base *loop;
 	struct ws_endpoint controller;
 	char token[WS_TOKEN_BYTES];
+	json_t *routes;		    /* that are installed; NULL if this agent is to have none */
 	struct bufferevent *socket; /* or NULL */
 	struct event *timer;
 	bool has_complained;
 	int status; /* of a refusal, which ends the loop */
 };
 
-/* The caller has filled in all up to the token. */
+/* The caller has filled in all up to the routes. */
 void ws_liaison_start(struct ws_liaison *liaison);
 void ws_liaison_stop(struct ws_liaison *liaison);

@@ -3,6 +3,7 @@
 #include <netlink/route/link.h>
 #include <stdio.h>
 
+#include "user/agent/netlink.h"
 #include "user/base/base.h"
 
 static void note(struct ws_load *port, struct rtnl_link *link, int64_t elapsed_ns)
@@ -10,6 +11,7 @@ static void note(struct ws_load *port, struct rtnl_link *link, int64_t elapsed_n
 	static const rtnl_link_stat_id_t counters[] = { RTNL_LINK_RX_BYTES, RTNL_LINK_TX_BYTES };
 
 	port->ifindex = rtnl_link_get_ifindex(link);
+	port->is_down = !(rtnl_link_get_flags(link) & IFF_RUNNING);
 	for (int way = 0; way < 2; way++) {
 		uint64_t bytes = rtnl_link_get_stat(link, counters[way]);
 
@@ -23,8 +25,7 @@ static void note(struct ws_load *port, struct rtnl_link *link, int64_t elapsed_n
 
 void ws_loads_read(struct ws_loads *loads, const json_t *interfaces)
 {
-	struct nl_sock *netlink = nl_socket_alloc();
-	bool is_connected = netlink && !nl_connect(netlink, NETLINK_ROUTE);
+	struct nl_sock *netlink = ws_netlink_open();
 	int64_t now_ns = ws_now_ns();
 
 	loads->count = (int)MIN(json_array_size(interfaces), WS_MAX_PORTS);
@@ -34,7 +35,7 @@ void ws_loads_read(struct ws_loads *loads, const json_t *interfaces)
 
 		snprintf(port->name, sizeof(port->name), "%s",
 			 json_string_value(json_array_get(interfaces, i)));
-		if (is_connected && !rtnl_link_get_kernel(netlink, 0, port->name, &link))
+		if (netlink && !rtnl_link_get_kernel(netlink, 0, port->name, &link))
 			note(port, link, now_ns - loads->read_ns);
 		else
 			port->readings = 0;

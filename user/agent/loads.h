@@ -13,6 +13,7 @@ struct ws_loads {
 		uint64_t bytes[2]; /* in, and out */
 		double bps[2];
 		int readings;
+		bool is_down;
 	} ports[WS_MAX_PORTS];
 };
 

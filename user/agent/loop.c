@@ -3,23 +3,12 @@
 #include <net/if.h>
 #include <netlink/route/link/inet6.h>
 #include <netlink/route/link/veth.h>
-#include <netlink/route/route.h>
 
+#include "user/agent/netlink.h"
 #include "user/base/error.h"
 #include "user/plan/plan.h"
 
 #define FAR_END "wiresum1"
-#define ROUTE_PROTOCOL 77
-
-static struct nl_sock *open_netlink(void)
-{
-	struct nl_sock *netlink = nl_socket_alloc();
-
-	if (!netlink || !nl_connect(netlink, NETLINK_ROUTE))
-		return netlink;
-	nl_socket_free(netlink);
-	return NULL;
-}
 
 static int add_pair(struct nl_sock *netlink)
 {
@@ -57,31 +46,15 @@ static int bring_up(struct nl_sock *netlink, const char *name)
 
 static int add_route(struct nl_sock *netlink, const struct ws_ip *ip)
 {
-	struct rtnl_route *route = rtnl_route_alloc();
-	struct rtnl_nexthop *hop = rtnl_route_nh_alloc();
-	struct nl_addr *address = NULL;
-	int error = route && hop ? nl_addr_parse(ws_ip_text(ip).text, AF_UNSPEC, &address) :
-				   -NLE_NOMEM;
-
-	if (error) {
-		free(hop);
-	} else {
-		rtnl_route_nh_set_ifindex(hop, (int)if_nametoindex(WS_LOOP_NEAR_END));
-		rtnl_route_add_nexthop(route, hop);
-		rtnl_route_set_protocol(route, ROUTE_PROTOCOL);
-		error = rtnl_route_set_dst(route, address) ?:
-				rtnl_route_add(netlink, route, NLM_F_EXCL);
-	}
-	nl_addr_put(address);
-	rtnl_route_put(route);
-	return error;
+	return ws_netlink_add_route(netlink, RT_TABLE_MAIN, ws_ip_text(ip).text, NULL,
+				    (int)if_nametoindex(WS_LOOP_NEAR_END), NLM_F_EXCL);
 }
 
 int ws_loop_open(struct ws_loader *loader)
 {
 	const struct ws_ip v4 = ws_loop_address(true);
 	const struct ws_ip v6 = ws_loop_address(false);
-	struct nl_sock *netlink = open_netlink();
+	struct nl_sock *netlink = ws_netlink_open();
 	int error = netlink ? add_pair(netlink) : -NLE_BAD_SOCK;
 
 	error = error ?: bring_up(netlink, WS_LOOP_NEAR_END);
@@ -103,7 +76,7 @@ int ws_loop_open(struct ws_loader *loader)
 
 void ws_loop_close(void)
 {
-	struct nl_sock *netlink = open_netlink();
+	struct nl_sock *netlink = ws_netlink_open();
 	struct rtnl_link *link = NULL;
 
 	if (netlink && !rtnl_link_get_kernel(netlink, 0, WS_LOOP_NEAR_END, &link) &&

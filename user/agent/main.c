@@ -1,118 +1,21 @@
-/* `wiresum agent`: a box's daemon. It runs the aggregator, and hosts the controller if none is
- * named. */
-#include <argp.h>
+/* `wiresum agent`: runs a box's aggregator, and hosts the controller if none is named. */
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-#include "user/agent/check.h"
+#include "user/agent/arguments.h"
 #include "user/agent/liaison.h"
+#include "user/agent/loop.h"
 #include "user/agent/metrics.h"
+#include "user/agent/routes.h"
 #include "user/agent/token.h"
 #include "user/base/config.h"
 #include "user/base/error.h"
-#include "user/base/units.h"
 #include "user/controller/server.h"
 #include "user/topology/topology.h"
 
 #define COLLECTOR_PORT 32766
-
-enum option_key {
-	CONTROLLER = 256,
-	TOKEN_FILE,
-	POOL,
-	USERSPACE,
-	LISTEN,
-	TOPOLOGY,
-	METRICS,
-	COLLECTOR,
-	NO_TELEMETRY,
-	CHECK
-};
-
-struct arguments {
-	const char *controller;
-	const char *token_file;
-	const char *listen;
-	const char *topology;
-	const char *metrics;
-	const char *collector;
-	bool no_telemetry;
-	uint64_t pool_bytes;
-	bool userspace;
-	char **interfaces;
-	int interface_count;
-};
-
-static const struct argp_option options[] = {
-	{ "controller", CONTROLLER, "HOST[:PORT]", 0, "Take orders from this one, and host none",
-	  0 },
-	{ "token-file", TOKEN_FILE, "FILE", 0,
-	  "The token that admits jobs and agents; the controller makes it if it is missing "
-	  "(WIRESUM_TOKEN_FILE, or " WS_DEFAULT_TOKEN_FILE ")",
-	  0 },
-	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
-	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
-	{ "metrics", METRICS, "ADDRESS[:PORT]", 0,
-	  "Where Prometheus may scrape, or none (every address, port 7472)", 0 },
-	{ "collector", COLLECTOR, "HOST[:PORT]", 0, "Send INT's reports there (port 32766)", 0 },
-	{ "no-telemetry", NO_TELEMETRY, NULL, 0, "Stamp no INT, and send no probes", 0 },
-	{ "check", CHECK, NULL, OPTION_HIDDEN, NULL, 0 }, /* for `wiresum doctor` */
-	{ NULL, 0, NULL, 0, "For the controller:", 1 },
-	{ "listen", LISTEN, "ADDRESS[:PORT]", 0, "Where it listens (every address, port 7470)", 1 },
-	{ "topology", TOPOLOGY, "FILE", 0, "The network, if it is more than one router or switch",
-	  1 },
-	{},
-};
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-	struct arguments *arguments = state->input;
-
-	switch (key) {
-	case CONTROLLER:
-		arguments->controller = value;
-		return 0;
-	case TOKEN_FILE:
-		arguments->token_file = value;
-		return 0;
-	case POOL:
-		if (ws_parse_bytes("--pool", value, &arguments->pool_bytes) ||
-		    arguments->pool_bytes < 1 << 18 || arguments->pool_bytes > 1ULL << 31)
-			return -ws_fail(EINVAL, "--pool is '%s', not a size from 256KiB to 2GiB",
-					value);
-		return 0;
-	case USERSPACE:
-		arguments->userspace = true;
-		return 0;
-	case LISTEN:
-		arguments->listen = value;
-		return 0;
-	case TOPOLOGY:
-		arguments->topology = value;
-		return 0;
-	case METRICS:
-		arguments->metrics = value;
-		return 0;
-	case COLLECTOR:
-		arguments->collector = value;
-		return 0;
-	case NO_TELEMETRY:
-		arguments->no_telemetry = true;
-		return 0;
-	case CHECK:
-		ws_agent_check();
-		exit(0);
-	case ARGP_KEY_SUCCESS:
-		if (arguments->controller && (arguments->listen || arguments->topology))
-			return -ws_fail(
-				EINVAL,
-				"--listen and --topology are for the agent that has no --controller");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
 
 static void on_signal(int signal, short events, void *loop)
 {
@@ -135,10 +38,12 @@ static int serve(struct ws_liaison *liaison)
 	return liaison->status;
 }
 
-static int host_controller(const struct arguments *arguments, const struct ws_fabric *fabric,
-			   struct ws_liaison *liaison, struct ws_metrics *metrics)
+static int host_controller(const struct ws_agent_arguments *arguments,
+			   const struct ws_fabric *fabric, struct ws_liaison *liaison,
+			   struct ws_metrics *metrics)
 {
-	struct ws_controller controller = { .fabric = fabric };
+	struct ws_controller controller = { .fabric = fabric,
+					    .planner = arguments->planner ?: ws_planners };
 	struct ws_endpoint *address = &liaison->controller;
 	struct ws_server server;
 	int status = ws_token_ensure(arguments->token_file, controller.token);
@@ -159,7 +64,7 @@ static int host_controller(const struct arguments *arguments, const struct ws_fa
 }
 
 /* An agent sums without them, unless the operator has named a place. */
-static int open_metrics(const struct arguments *arguments, struct ws_metrics *metrics,
+static int open_metrics(const struct ws_agent_arguments *arguments, struct ws_metrics *metrics,
 			struct event_base *loop)
 {
 	struct ws_endpoint address;
@@ -175,7 +80,7 @@ static int open_metrics(const struct arguments *arguments, struct ws_metrics *me
 	return arguments->metrics ? status : 0;
 }
 
-static int run(const struct arguments *arguments, const struct ws_fabric *fabric,
+static int run(const struct ws_agent_arguments *arguments, const struct ws_fabric *fabric,
 	       struct event_base *loop)
 {
 	static struct ws_engine engine;
@@ -188,6 +93,8 @@ static int run(const struct arguments *arguments, const struct ws_fabric *fabric
 	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
 				    arguments->interfaces, arguments->interface_count);
 
+	if (!status && !ws_routes_set(NULL) && engine.xdp && !arguments->no_routes)
+		liaison.routes = json_object();
 	if (!status && arguments->collector)
 		status = ws_resolve(arguments->collector, COLLECTOR_PORT, &observer.collector);
 	status = status ?: ws_observer_open(&observer, &engine, loop);
@@ -201,32 +108,43 @@ static int run(const struct arguments *arguments, const struct ws_fabric *fabric
 	} else {
 		status = status ?: host_controller(arguments, fabric, &liaison, &metrics);
 	}
+	if (liaison.routes)
+		ws_routes_set(NULL);
+	json_decref(liaison.routes);
 	ws_metrics_close(&metrics);
 	ws_observer_close(&observer);
 	ws_engine_close(&engine);
 	return status;
 }
 
+/* Holding the aggregator's port shows that no agent is running. */
+static int clean_up(void)
+{
+	int fd = ws_take_port(SOCK_DGRAM,
+			      (struct ws_ports){ WS_AGGREGATOR_PORT, WS_AGGREGATOR_PORT });
+
+	if (fd < 0)
+		return ws_fail(-fd, "%s (is an agent running?)", ws_error());
+	ws_loop_close();
+
+	int status = ws_routes_set(NULL);
+
+	close(fd);
+	return status;
+}
+
 int main(int argc, char **argv)
 {
-	const struct argp parser = {
-		.options = options,
-		.parser = parse_option,
-		.args_doc = "[INTERFACE...]",
-		.doc = "Sums gradients in XDP on the given interfaces, or on every Ethernet interface "
-		       "that has native XDP, until it is stopped. Where none has, it sums in userspace.",
-	};
-	struct arguments arguments = { .token_file = ws_setting("WIRESUM_TOKEN_FILE",
-								WS_DEFAULT_TOKEN_FILE),
-				       .pool_bytes = 64 << 20 };
+	struct ws_agent_arguments arguments;
 	struct ws_fabric fabric = {};
 	struct rlimit files;
-	int first = argc;
-	int status = -argp_parse(&parser, argc, argv, 0, &first, &arguments) ?: ws_config_check();
+	int status = ws_agent_parse(argc, argv, &arguments) ?: ws_config_check();
+
+	if (status || arguments.cleanup)
+		return ws_exit_status(status ?: clean_up());
+
 	struct event_base *loop = event_base_new();
 
-	arguments.interfaces = argv + first;
-	arguments.interface_count = argc - first;
 	signal(SIGPIPE, SIG_IGN);
 	if (!getrlimit(RLIMIT_NOFILE, &files)) { /* every job and agent keeps a connection */
 		files.rlim_cur = files.rlim_max;
@@ -234,7 +152,7 @@ int main(int argc, char **argv)
 	}
 	if (!loop)
 		return ws_exit_status(ws_fail_errno("cannot make an event loop"));
-	if (!status && arguments.topology)
+	if (arguments.topology)
 		status = ws_topology_load(arguments.topology,
 					  (struct ws_cable){ .rate_bps = 10000000000 }, &fabric);
 	status = status ?: run(&arguments, arguments.topology ? &fabric : NULL, loop);

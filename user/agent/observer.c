@@ -94,16 +94,62 @@ static void refresh_stamps(struct ws_observer *observer)
 	ws_loader_set_node(loader, &observer->node);
 }
 
+/* Takes the gauges' shortest queues. */
+static json_t *describe_port(struct ws_observer *observer, const struct ws_load *port)
+{
+	int64_t queue_ns = WS_NEVER;
+	int senders = 0;
+
+	for (int i = 0; i < observer->inbound_count; i++) {
+		struct ws_gauge *gauge = &observer->inbound[i].gauge;
+
+		if (observer->inbound[i].ifindex == port->ifindex && gauge->has_shortest) {
+			queue_ns = MIN(queue_ns, gauge->shortest_ns);
+			gauge->has_shortest = false;
+			senders++;
+		}
+	}
+	return json_pack("{sI sI sb si sI}", "in_bps", (json_int_t)port->bps[0], "out_bps",
+			 (json_int_t)port->bps[1], "down", port->is_down, "senders", senders,
+			 "queue_ns", (json_int_t)(senders ? queue_ns : 0));
+}
+
+/* By each of their addresses. */
+static json_t *describe_ports(struct ws_observer *observer)
+{
+	const struct ws_engine *engine = observer->engine;
+	const struct ws_loads *loads = &observer->loads;
+	json_t *ports = json_object();
+
+	for (const struct ws_load *port = loads->ports; port < loads->ports + loads->count;
+	     port++) {
+		json_t *described = describe_port(observer, port);
+		const json_t *network;
+		size_t i;
+
+		json_array_foreach(engine->networks, i, network) {
+			if (port->readings > 1 &&
+			    !strcmp(ws_text_in(network, "interface"), port->name))
+				json_object_set(ports, ws_text_in(network, "address"), described);
+		}
+		json_decref(described);
+	}
+	return ports;
+}
+
 static void on_tick(int fd, short events, void *context)
 {
 	struct ws_observer *observer = context;
 
 	(void)fd, (void)events;
-	if (observer->ticks++ % TICKS_PER_LOAD == 0)
-		refresh_stamps(observer);
 	for (size_t i = 0; i < json_array_size(observer->trails); i++)
 		send_probe(observer, ws_trail_from_json(json_array_get(observer->trails, i)));
 	ring_buffer__consume(observer->reports);
+	if (observer->ticks++ % (observer->report_ns / WS_US / TICK_US ?: TICKS_PER_LOAD))
+		return;
+	refresh_stamps(observer);
+	if (observer->report_ns)
+		observer->report(observer->context, describe_ports(observer));
 }
 
 /* One of its IPv4 addresses, by which a collector can know it. */
@@ -157,6 +203,7 @@ void ws_observer_obey(struct ws_observer *observer, const json_t *order)
 		return;
 	json_decref(observer->trails);
 	observer->trails = json_incref(json_object_get(order, "trails"));
+	observer->report_ns = MAX(ws_number_in(order, "report_ns"), 0);
 	observer->node.probe_key = ws_number_in(order, "key");
 	ws_loader_set_node(&observer->engine->loader, &observer->node);
 }

@@ -15,6 +15,9 @@ struct ws_observer {
 	uint32_t ticks;
 	json_t *trails; /* that start here */
 	struct ws_loads loads;
+	int64_t report_ns; /* between the readings that the controller wants, or 0 */
+	void (*report)(void *context, json_t *ports); /* takes them */
+	void *context;
 	struct ws_endpoint collector; /* with no port for none */
 	int export_fd; /* not the aggregator's port, or a capture would take reports for its packets
 			*/

@@ -78,3 +78,16 @@ static inline void *ws_zeros(size_t count, size_t bytes)
 		abort();
 	return memory;
 }
+
+/* Makes room for one more in such an array, which starts as NULL and grows by powers of two. */
+static inline void *ws_grow(void *array, int count, size_t bytes)
+{
+	void *bigger = powerof2(count) ? reallocarray(array, MAX(2 * count, 1), bytes) : array;
+
+	if (!bigger)
+		abort();
+	return bigger;
+}
+
+#define WS_APPEND(array, count, ...)                                                               \
+	((array) = ws_grow(array, count, sizeof((array)[0])), (array)[(count)++] = (__VA_ARGS__))

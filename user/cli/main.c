@@ -1,4 +1,4 @@
-/* `wiresum` needs no libbpf: the commands that do are programs of their own. */
+/* `wiresum` needs no libbpf and no solver: the commands that do are programs of their own. */
 #include <stdio.h>
 #include <unistd.h>
 #include <wiresum.h>
@@ -37,6 +37,12 @@ static int testbed(int argc, char **argv)
 	return run_sibling("wiresum-testbed", argv);
 }
 
+static int sim(int argc, char **argv)
+{
+	(void)argc;
+	return run_sibling("wiresum-sim", argv);
+}
+
 static int version(int argc, char **argv)
 {
 	(void)argc, (void)argv;
@@ -52,6 +58,7 @@ static const struct ws_command commands[] = {
 	{ "doctor", ws_doctor, "what this box or network can do, and the gain to expect" },
 	{ "bench", ws_bench, "time and check all-reduce; run it on every rank" },
 	{ "testbed", testbed, "an emulated cluster in network namespaces" },
+	{ "sim", sim, "the planners, on a simulated network of any size" },
 	{ "--version", version, NULL },
 };
 

@@ -35,6 +35,20 @@ static void print_counters(const json_t *aggregator, const char *group)
 	puts(*separator ? "" : "none");
 }
 
+static void print_routes(json_t *routes)
+{
+	const char *address;
+	json_t *next_hop;
+
+	json_object_foreach(routes, address, next_hop) {
+		printf("  route: ");
+		ws_print_text(address);
+		printf(" via ");
+		ws_print_text(json_string_value(next_hop) ?: "");
+		putchar('\n');
+	}
+}
+
 static void print_aggregator(const json_t *aggregator)
 {
 	json_t *interface;
@@ -50,6 +64,7 @@ static void print_aggregator(const json_t *aggregator)
 	printf("\n  leased: %lld of %lld slots, %lld of %lld rows\n",
 	       ws_number_in(aggregator, "slots_leased"), ws_number_in(aggregator, "slots"),
 	       ws_number_in(aggregator, "rows_leased"), ws_number_in(aggregator, "rows"));
+	print_routes(json_object_get(aggregator, "routes"));
 	print_counters(aggregator, "served");
 	print_counters(aggregator, "dropped");
 }
@@ -78,6 +93,11 @@ static void print_job(const json_t *job)
 	ws_print_text(ws_text_in(job, "name"));
 	printf("\n  plan %lld: %lld ranks, up to %.0f Mbit/s\n", ws_number_in(job, "plan"),
 	       ws_number_in(job, "ranks"), (double)ws_number_in(job, "rate_bps") / 1e6);
+	if (*ws_text_in(job, "reason")) {
+		printf("  because ");
+		ws_print_text(ws_text_in(job, "reason"));
+		putchar('\n');
+	}
 	printf("  summed by agents: %.1f MiB in %lld chunks, %lld of them wide\n",
 	       (double)ws_number_in(job, "bytes") / (1 << 20), ws_number_in(job, "chunks"),
 	       ws_number_in(job, "wide_chunks"));

@@ -4,7 +4,7 @@
 
 #include "user/base/base.h"
 #include "user/client/notice.h"
-#include "user/client/petition.h"
+#include "user/client/tally.h"
 #include "user/proto/plans.h"
 
 #define XDP_PATIENCE_NS (8 * WS_SECOND) /* with WIRESUM_REQUIRE, for an aggregator to come back */
@@ -39,6 +39,7 @@ struct ws_captain {
 	int status;		   /* why the job cannot have, or has not had, a better plan */
 	char why[WS_MESSAGE_BYTES];
 	struct ws_petition petition;
+	struct ws_tally tally;
 	json_t *waits; /* by rank, as each last said */
 	int64_t poll_ns;
 };
@@ -152,8 +153,11 @@ static void hear_controller(struct wiresum_comm *comm)
 			ws_set_error("%s", ws_text_in(reply, "why"));
 		if (status || plan)
 			note_why(captain, status);
-		if (plan)
+		if (plan) {
+			captain->tally.period_ns = MIN(MAX(ws_number_in(reply, "report_ns"), 0),
+						       60 * WS_SECOND);
 			try_plan(comm, json_incref(plan), false);
+		}
 	}
 	json_decref(reply);
 }
@@ -236,7 +240,8 @@ static int64_t poll_waits(struct wiresum_comm *comm)
 	if (ws_now_ns() >= captain->poll_ns) {
 		captain->poll_ns =
 			ws_deadline(POLL_NS * howmany(comm->crew.ranks, WS_MAX_CHILDREN));
-		ws_petition_tell_waits(&captain->petition, captain->waits);
+		ws_petition_tell(&captain->petition, "waits",
+				 json_pack("{sO}", "waited_ns", captain->waits));
 		ws_crew_tell(&comm->crew, "poll", NULL);
 	}
 	return captain->poll_ns;
@@ -264,11 +269,12 @@ int64_t ws_captain_step(struct wiresum_comm *comm)
 	}
 
 	int64_t poll_ns = poll_waits(comm);
+	int64_t tally_ns = ws_tally_step(&captain->tally, &comm->stream, &captain->petition);
 	int64_t next_ns = captain->phase == ASKING ? captain->petition.give_up_ns : WS_NEVER;
 
 	if (captain->phase == IDLE)
 		next_ns = act(comm);
-	return MIN(next_ns, poll_ns);
+	return MIN(next_ns, MIN(poll_ns, tally_ns));
 }
 
 void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event)

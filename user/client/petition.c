@@ -122,11 +122,12 @@ void ws_petition_keep_only(struct ws_petition *petition, int64_t number)
 	send_request(petition, "keep", json_pack("{sI}", "number", (json_int_t)number));
 }
 
-void ws_petition_tell_waits(struct ws_petition *petition, json_t *by_rank)
+void ws_petition_tell(struct ws_petition *petition, const char *verb, json_t *fields)
 {
-	if (!petition->channel.out
-		     .length) /* they must not pile up for a controller that has stopped */
-		send_request(petition, "waits", json_pack("{sO}", "waited_ns", by_rank));
+	if (petition->channel.out.length)
+		json_decref(fields);
+	else
+		send_request(petition, verb, fields);
 }
 
 void ws_petition_avoid(struct ws_petition *petition, int agent)

@@ -32,7 +32,8 @@ void ws_petition_ask(struct ws_petition *petition, uint64_t job, const struct ws
 int ws_petition_poll(struct ws_petition *petition, json_t **reply);
 /* Returns the slots of every plan but this one. */
 void ws_petition_keep_only(struct ws_petition *petition, int64_t number);
-void ws_petition_tell_waits(struct ws_petition *petition, json_t *by_rank);
+/* Takes the fields. News is dropped rather than pile up for a controller that has stopped. */
+void ws_petition_tell(struct ws_petition *petition, const char *verb, json_t *fields);
 void ws_petition_avoid(struct ws_petition *petition, int agent);
 /* Each failure puts the next request off for longer. */
 void ws_petition_back_off(struct ws_petition *petition);

@@ -7,7 +7,8 @@
 
 #define FIRST_WINDOW 64
 #define SAMPLE_EVERY_NS (50 * WS_MS)
-#define CHUNKS_PER_TURN 64 /* among all the trees */
+#define FRAME_OVERHEAD_BYTES 42 /* Ethernet, IPv4 and UDP */
+#define CHUNKS_PER_TURN 64	/* among all the trees */
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 {
@@ -245,6 +246,15 @@ static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chu
 				stream->path_ns);
 }
 
+static void note_flow(struct ws_stream *stream, const struct ws_chunk *chunk, uint32_t words)
+{
+	chunk->route->wire_bytes += ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
+	if (stream->result_ns && stream->result_call == chunk->request->number)
+		stream->flowing_ns += stream->now_ns - stream->result_ns;
+	stream->result_ns = stream->now_ns;
+	stream->result_call = chunk->request->number;
+}
+
 int64_t ws_stream_waited_ns(struct ws_stream *stream)
 {
 	const struct ws_chunk *oldest = ws_stream_chunk(stream, stream->head);
@@ -277,6 +287,7 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		stream->statistics.host_chunks += !from_xdp;
 		stream->flying--;
 		note_round_trip(stream, chunk);
+		note_flow(stream, chunk, words);
 		ws_repair_on_result(stream, chunk);
 	}
 	/* Calls before the one that differs still finish. The chunk is asked for until it is first.

@@ -59,6 +59,7 @@ struct ws_route {
 	int64_t overtaken_ns; /* what was sent before this should have been answered */
 	uint32_t unanswered;  /* timer queries since one of this rank's chunks got through */
 	int64_t silent_since_ns;
+	uint64_t wire_bytes;	    /* of its results, since the controller was last told */
 	uint16_t places[WS_WINDOW]; /* from a chunk's number to its place in the window */
 };
 
@@ -88,10 +89,13 @@ struct ws_stream {
 	uint32_t flying;
 	uint32_t run_tree; /* takes the next `run_left` chunks */
 	uint32_t run_left;
-	int64_t sample_ns; /* when the next is due */
-	int64_t path_ns;   /* the longest of the routes' quickest */
-	int64_t now_ns;	   /* set by whoever drives the stream */
-	int64_t stamp_ns;  /* of the latest packet: no two have the same */
+	int64_t sample_ns;  /* when the next is due */
+	int64_t path_ns;    /* the longest of the routes' quickest */
+	int64_t now_ns;	    /* set by whoever drives the stream */
+	int64_t stamp_ns;   /* of the latest packet: no two have the same */
+	int64_t flowing_ns; /* between results of one call, since the controller was last told */
+	int64_t result_ns;  /* of the latest */
+	uint64_t result_call;
 	struct ws_repair repair;
 	struct ws_congestion congestion;
 	struct wiresum_statistics statistics;

@@ -6,8 +6,6 @@
 #include "user/controller/controller.h"
 #include "user/proto/networks.h"
 
-#define ORPHAN_NS (10 * WS_SECOND) /* a running job comes back well within this */
-
 struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id)
 {
 	struct ws_box *box;
@@ -19,13 +17,24 @@ struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id)
 	return box;
 }
 
+int ws_boxes_list_agents(const struct ws_controller *controller, struct ws_agent **agents)
+{
+	const struct ws_box *box;
+	int count = 0;
+
+	*agents = NULL;
+	TAILQ_FOREACH(box, &controller->boxes, link)
+		WS_APPEND(*agents, count, box->agent);
+	return count;
+}
+
 /* Stages from before a restart go on running until their jobs have moved to new plans. */
 static void adopt_stages(struct ws_box *box, const json_t *stages)
 {
 	for (size_t i = 0; i < MIN(json_array_size(stages), WS_MAX_STAGES); i++) {
 		struct ws_lease *lease = ws_zeros(1, sizeof(*lease));
 
-		lease->expires_ns = ws_deadline(ORPHAN_NS);
+		lease->expires_ns = ws_deadline(WS_ORPHAN_NS);
 		if (ws_order_from_json(json_array_get(stages, i), box->pool, &lease->order))
 			free(lease);
 		else
@@ -42,6 +51,10 @@ static struct ws_box *add_box(struct ws_session *session, const json_t *request)
 		box->agent.id = (int)(ws_random_u64() >> 33);
 	while (ws_box_with_id(session->controller, box->agent.id));
 	box->agent.xdp = ws_flag_in(request, "xdp");
+	box->agent.routes = json_is_object(json_object_get(request, "routes"));
+	box->orphan_routes = json_incref(json_object_get(request, "routes"));
+	box->orphans_end_ns = ws_deadline(WS_ORPHAN_NS);
+	box->routes = json_incref(box->orphan_routes);
 	box->agent.seen = session->remote_ip;
 	box->pool = (struct ws_pool_size){ ws_number_in(request, "slots"),
 					   ws_number_in(request, "rows") };
@@ -72,6 +85,7 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 	ws_log("agent", box->name, "has enlisted%s",
 	       fabric && node < 0 ? ", but no node of the topology has any of its addresses" : "");
 	session->controller->needs_trails = true;
+	ws_steering_survey(session->controller);
 	ws_jobs_nudge(session->controller, true);
 	return 0;
 }
@@ -95,7 +109,10 @@ void ws_box_leave(struct ws_box *box)
 	TAILQ_REMOVE(&controller->boxes, box, link);
 	free((void *)box->agent.networks);
 	json_decref(box->report);
+	json_decref(box->routes);
+	json_decref(box->orphan_routes);
 	free(box);
 	controller->needs_trails = true;
+	ws_steering_survey(controller);
 	ws_jobs_nudge(controller, true);
 }

@@ -6,9 +6,12 @@
 
 #include <sys/queue.h>
 
-#include "user/plan/scene.h"
+#include "user/plan/planners.h"
 #include "user/proto/control.h"
 #include "user/proto/orders.h"
+#include "user/telemetry/traffic.h"
+
+#define WS_ORPHAN_NS 10000000000 /* a running job finds a new controller well within this */
 
 struct ws_lease {
 	LIST_ENTRY(ws_lease) link;
@@ -24,8 +27,13 @@ struct ws_box {
 	char name[WS_NAME_BYTES];
 	struct ws_pool_size pool;
 	LIST_HEAD(, ws_lease) leases;
-	json_t *report; /* its latest counters */
+	json_t *report;	       /* its latest counters */
+	json_t *routes;	       /* as it was last told: by address, the next hop */
+	json_t *orphan_routes; /* that it came with */
+	int64_t orphans_end_ns;
 };
+
+#define WS_REASON_BYTES 256
 
 /* A plan that a job has been given. */
 struct ws_offer {
@@ -33,6 +41,7 @@ struct ws_offer {
 	uint64_t rate_bps;
 	enum ws_site_kind kind;
 	json_t *trees; /* for `show` */
+	char reason[WS_REASON_BYTES];
 };
 
 struct ws_job {
@@ -45,17 +54,25 @@ struct ws_job {
 	bool lacks_slots;
 	struct ws_offer in_use;
 	struct ws_offer on_trial;
+	int64_t offers;
+	struct ws_sender sender; /* only on the operator's fabric */
+	int64_t review_ns;
 	int64_t waited_ns[WS_MAX_RANKS];  /* as each rank last said */
 	int64_t awaited_ns[WS_MAX_RANKS]; /* by the others */
 };
 
 struct ws_controller {
 	char token[WS_TOKEN_BYTES];
-	const struct ws_fabric *fabric; /* or NULL */
+	const struct ws_planner *planner;
+	const struct ws_fabric *fabric; /* or NULL, and then the next three are not used */
+	struct ws_ip *end_addresses;
+	int64_t *heard_ns; /* by end: when its agent last reported */
+	struct ws_traffic traffic;
 	TAILQ_HEAD(, ws_box) boxes;
 	TAILQ_HEAD(, ws_job) jobs;
 	LIST_HEAD(, ws_session) viewers; /* of a report that is being gathered */
 	int64_t jobs_seen;
+	int64_t ticks;
 	bool needs_trails; /* the agents have changed */
 	bool is_stopping;  /* the stages are to outlive it */
 	int64_t census;	   /* the number of the latest request for counters */
@@ -76,15 +93,18 @@ struct ws_session {
 
 /* sessions.c. `request` is NULL for a line that is not JSON. */
 void ws_controller_init(struct ws_controller *controller);
+void ws_controller_end(struct ws_controller *controller);
 void ws_session_handle(struct ws_session *session, const json_t *request);
 void ws_session_end(struct ws_session *session);
-/* Call it a few times a second. */
+#define WS_TICK_US 50000
 void ws_controller_tick(struct ws_controller *controller);
 
 /* boxes.c */
 int ws_box_enlist(struct ws_session *session, const json_t *request);
 void ws_box_leave(struct ws_box *box);
 struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id);
+/* The caller frees the list. */
+int ws_boxes_list_agents(const struct ws_controller *controller, struct ws_agent **agents);
 
 /* leases.c */
 /* Reserves slots for every agent's stage, and lowers the trees' slots to what they got. */
@@ -95,13 +115,33 @@ void ws_leases_install(const struct ws_job *job, int64_t number);
 bool ws_leases_release(struct ws_controller *controller, uint64_t job, int64_t kept);
 void ws_leases_expire(struct ws_controller *controller);
 
-/* jobs.c */
+/* offers.c */
 int ws_job_plan(struct ws_session *session, const json_t *request);
+
+/* jobs.c */
+/* The session's job, which is new if the request's is not known. */
+struct ws_job *ws_job_of(struct ws_session *session, const json_t *request);
 int ws_job_keep(struct ws_session *session, const json_t *request);
 void ws_job_leave(struct ws_job *job);
 struct ws_job *ws_job_with_id(const struct ws_controller *controller, uint64_t id);
-/* Tells jobs that it is worth asking again: all, or those that wanted more slots. */
+/* Tells it that it is worth asking again. */
+void ws_job_nudge(const struct ws_job *job);
+/* All, or those that wanted more slots. */
 void ws_jobs_nudge(const struct ws_controller *controller, bool all);
+
+/* steering.c */
+/* How often agents and jobs are to report their traffic, or 0 for never. */
+int64_t ws_steering_period_ns(const struct ws_controller *controller);
+/* For when the agents have changed. */
+void ws_steering_survey(struct ws_controller *controller);
+int ws_steering_take_loads(struct ws_session *session, const json_t *request);
+int ws_steering_take_progress(struct ws_session *session, const json_t *request);
+/* Tells the jobs whose links have changed that it is worth asking again. */
+void ws_steering_review(struct ws_controller *controller);
+
+/* routes.c */
+/* Gives each agent the routes that the jobs' plans need, if they have changed. */
+void ws_routes_order(const struct ws_controller *controller);
 
 /* links.c */
 /* Gives the agents new trails to probe, if they need them. */

@@ -11,21 +11,15 @@ void ws_links_order_probes(struct ws_controller *controller)
 {
 	uint64_t key = ws_random_u64();
 	struct ws_trail *trails;
+	struct ws_agent *agents;
 	struct ws_box *box;
-	int count = 0;
 
 	if (!controller->needs_trails)
 		return;
 	controller->needs_trails = false;
-	TAILQ_FOREACH(box, &controller->boxes, link)
-		count++;
 
-	struct ws_agent *agents = ws_zeros(count, sizeof(*agents));
-
-	count = 0;
-	TAILQ_FOREACH(box, &controller->boxes, link)
-		agents[count++] = box->agent;
-
+	int count = ws_boxes_list_agents(controller, &agents);
+	json_int_t period_ns = ws_steering_period_ns(controller);
 	int trail_count = ws_plan_trails(agents, count, &trails);
 
 	TAILQ_FOREACH(box, &controller->boxes, link) {
@@ -35,8 +29,9 @@ void ws_links_order_probes(struct ws_controller *controller)
 			if (agents[trails[i].agent].id == box->agent.id)
 				json_array_append_new(own, ws_trail_to_json(&trails[i].probe));
 		}
-		box->session->send(box->session, json_pack("{s{so so}}", "probe", "key",
-							   ws_json_u64(key), "trails", own));
+		box->session->send(box->session,
+				   json_pack("{s{so so sI}}", "probe", "key", ws_json_u64(key),
+					     "trails", own, "report_ns", period_ns));
 	}
 	free(trails);
 	free(agents);

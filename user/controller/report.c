@@ -75,6 +75,7 @@ static json_t *describe_box(const struct ws_box *box)
 				      leased.slots, "rows", box->pool.rows, "rows_leased",
 				      leased.rows);
 
+	json_object_set_new(described, "routes", json_incref(box->routes) ?: json_null());
 	for (size_t i = 0; i < WS_COUNT_OF(reported); i++)
 		json_object_set(described, reported[i], json_object_get(box->report, reported[i]));
 	return described;
@@ -102,9 +103,10 @@ static json_t *describe_job(const struct ws_job *job)
 {
 	int straggler = ws_job_straggler(job);
 
-	return json_pack("{so so si so so sI sI sI so? so? so}", "name", ws_json_text(job->name),
+	return json_pack("{so so si so so so sI sI sI so? so? so}", "name", ws_json_text(job->name),
 			 "number", ws_json_u64(job->number), "ranks", job->ranks, "plan",
-			 ws_json_u64(job->in_use.number), "rate_bps",
+			 ws_json_u64(job->in_use.number), "reason",
+			 ws_json_text(job->in_use.reason), "rate_bps",
 			 ws_json_u64(job->in_use.rate_bps), "chunks", total_of(job, "chunks"),
 			 "wide_chunks", total_of(job, "wide_chunks"), "bytes",
 			 total_of(job, "bytes"), "straggler",
@@ -130,8 +132,9 @@ static json_t *describe(const struct ws_controller *controller)
 
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		json_array_append_new(boxes, describe_box(box));
-	return json_pack("{so so so}", "aggregators", boxes, "jobs", ws_report_jobs(controller),
-			 "links", ws_links_describe(controller));
+	return json_pack("{ss so so so}", "planner", controller->planner->name, "aggregators",
+			 boxes, "jobs", ws_report_jobs(controller), "links",
+			 ws_links_describe(controller));
 }
 
 void ws_report_answer_viewers(struct ws_controller *controller)

@@ -7,7 +7,6 @@
 #include "user/controller/lines.h"
 
 #define MAX_REQUEST_BYTES (256 << 10)
-#define TICK_US 250000
 
 struct ws_connection {
 	struct ws_session session; /* first, so that it stands for the whole */
@@ -96,7 +95,7 @@ int ws_server_start(struct ws_server *server, struct ws_controller *controller,
 	}
 	ws_controller_init(controller);
 	server->ticker = event_new(loop, -1, EV_PERSIST, on_tick, controller);
-	evtimer_add(server->ticker, &(struct timeval){ .tv_usec = TICK_US });
+	evtimer_add(server->ticker, &(struct timeval){ .tv_usec = WS_TICK_US });
 	return 0;
 }
 
@@ -113,4 +112,5 @@ void ws_server_stop(struct ws_server *server)
 		next = LIST_NEXT(connection, link);
 		hang_up(connection);
 	}
+	ws_controller_end(server->controller);
 }

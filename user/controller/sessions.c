@@ -6,11 +6,29 @@
 #include "user/base/error.h"
 #include "user/controller/controller.h"
 
+#define TICKS_PER_CHORES 5
+
 void ws_controller_init(struct ws_controller *controller)
 {
 	TAILQ_INIT(&controller->boxes);
 	TAILQ_INIT(&controller->jobs);
 	LIST_INIT(&controller->viewers);
+	if (!controller->fabric)
+		return;
+
+	int ends = 2 * controller->fabric->link_count;
+
+	controller->end_addresses = ws_zeros(ends, sizeof(*controller->end_addresses));
+	controller->heard_ns = ws_zeros(ends, sizeof(*controller->heard_ns));
+	ws_traffic_open(&controller->traffic, controller->fabric);
+	ws_traffic_update(&controller->traffic, ws_now_ns());
+}
+
+void ws_controller_end(struct ws_controller *controller)
+{
+	free(controller->end_addresses);
+	free(controller->heard_ns);
+	ws_traffic_close(&controller->traffic);
 }
 
 /* Takes the same time wherever the first difference lies. */
@@ -44,8 +62,10 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		{ "check", true, acknowledge },
 		{ "enlist", true, ws_box_enlist },
 		{ "counters", false, ws_report_take_counters },
+		{ "loads", false, ws_steering_take_loads },
 		{ "plan", true, ws_job_plan },
 		{ "keep", false, ws_job_keep },
+		{ "progress", false, ws_steering_take_progress },
 		{ "waits", false, ws_job_take_waits },
 	};
 	const char *verb = ws_text_in(request, "request");
@@ -92,7 +112,11 @@ void ws_session_end(struct ws_session *session)
 
 void ws_controller_tick(struct ws_controller *controller)
 {
+	ws_steering_review(controller);
+	if (controller->ticks++ % TICKS_PER_CHORES)
+		return;
 	ws_leases_expire(controller);
+	ws_routes_order(controller);
 	ws_links_order_probes(controller);
 	ws_report_answer_viewers(controller);
 }

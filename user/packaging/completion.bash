@@ -16,7 +16,7 @@ _wiresum() {
 		words=$("${command[@]}" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
 	elif [[ ${command[*]:1} == agent ]]; then
 		words=$(ls /sys/class/net)
-	elif [[ ${command[*]:1} == "testbed up" ]]; then
+	elif [[ ${command[*]:1} == "testbed up" || ${command[*]:1} == sim ]]; then
 		words="router sidecar lan leaf-spine"
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")

@@ -37,7 +37,7 @@ install-worker: worker
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' $(wildcard docs/examples/*.*)
 	$(refresh_loader)
 
-install-agent: $(B)/wiresum-agent $(B)/wiresum-testbed
+install-agent: $(B)/wiresum-agent $(B)/wiresum-testbed $(B)/wiresum-sim
 	install -D -t '$(DESTDIR)$(HOME_DIR)' $^
 	$(call fill_in,user/packaging/wiresum-agent.service.in,$(UNITDIR)/wiresum-agent.service)
 

@@ -1,83 +1,96 @@
 #include "user/plan/candidates.h"
 
-#include <string.h>
-
 #include "user/base/base.h"
 
 #define MOST_DEPTH (WS_MAX_LEVELS - 1) /* one level is the members' own */
-
-static bool may_use(const struct ws_scene *scene, const struct ws_agent *agent)
-{
-	return agent->node >= 0 && (agent->xdp || !scene->demand->only_xdp);
-}
+#define MOST_POLLED 64		       /* members, for how near an agent is */
 
 /* A host's link belongs to the jobs that run there. */
-static bool may_be_root(const struct ws_scene *scene, const struct ws_agent *agent)
+static bool may_be_root(const struct ws_guide *guide, int node)
 {
-	if (!may_use(scene, agent))
-		return false;
+	const struct ws_scene *scene = guide->scene;
+
+	if (!guide->agent_at[node] || scene->fabric->nodes[node].kind != WS_HOST)
+		return guide->agent_at[node];
 	for (int member = 0; member < scene->demand->member_count; member++) {
-		if (scene->member_nodes[member] == agent->node)
+		if (scene->member_nodes[member] == node)
 			return true;
 	}
-	return scene->fabric->nodes[agent->node].kind != WS_HOST;
+	return false;
 }
 
-int ws_list_candidates(const struct ws_scene *scene, struct ws_candidate **list)
+/* Returns -1 if a member cannot reach it. */
+static int distance_to(struct ws_guide *guide, int node)
 {
+	int members = guide->scene->demand->member_count;
+	int total = 0;
+
+	for (int member = 0; member < members; member += howmany(members, MOST_POLLED)) {
+		int hops = ws_guide_hops(guide, node, guide->scene->member_nodes[member]);
+
+		if (hops < 0)
+			return -1;
+		total += hops;
+	}
+	return total;
+}
+
+int ws_list_roots(struct ws_guide *guide, int roots[WS_MOST_ROOTS])
+{
+	int distances[WS_MOST_ROOTS];
 	int count = 0;
 
-	*list = ws_zeros(scene->agent_count * MOST_DEPTH + WS_MAX_TREES, sizeof(**list));
-	for (int depth = 1; depth <= (scene->demand->flat ? 1 : MOST_DEPTH); depth++) {
-		for (int i = 0; i < scene->agent_count; i++) {
-			if (may_be_root(scene, &scene->agents[i]))
-				(*list)[count++] = (struct ws_candidate){ i, depth };
+	for (int node = 0; node < guide->scene->fabric->node_count; node++) {
+		int distance = may_be_root(guide, node) ? distance_to(guide, node) : -1;
+
+		if (distance < 0 || (count == WS_MOST_ROOTS && distance >= distances[count - 1]))
+			continue;
+		count = MIN(count + 1, WS_MOST_ROOTS);
+
+		int at = count - 1;
+
+		for (; at && distances[at - 1] > distance; at--) {
+			distances[at] = distances[at - 1];
+			roots[at] = roots[at - 1];
 		}
+		distances[at] = distance;
+		roots[at] = node;
 	}
-	for (int i = 0; !scene->demand->only_xdp && i < ws_host_tree_count(scene->demand); i++)
-		(*list)[count++] = (struct ws_candidate){ .root = i };
+	return count;
+}
+
+int ws_list_candidates(struct ws_guide *guide, struct ws_candidate list[WS_MOST_CANDIDATES])
+{
+	const struct ws_demand *demand = guide->scene->demand;
+	int roots[WS_MOST_ROOTS];
+	int root_count = ws_list_roots(guide, roots);
+	int count = 0;
+
+	for (int depth = 1; depth <= (demand->flat ? 1 : MOST_DEPTH); depth++) {
+		for (int i = 0; i < root_count; i++)
+			list[count++] = (struct ws_candidate){ .root = roots[i], .depth = depth };
+	}
+	for (int i = 0; !demand->only_xdp && i < ws_host_tree_count(demand); i++)
+		list[count++] = (struct ws_candidate){ .root = i };
 	return count;
 }
 
 struct sketch {
-	const struct ws_scene *scene;
-	const struct ws_agent *root;
-	struct ws_ways ways; /* to the root */
+	struct ws_guide *guide;
 	struct ws_tree *tree;
-	const struct ws_agent *agents[WS_MAX_SITES]; /* by site */
-	int nodes[WS_MAX_SITES];
+	int nodes[WS_MAX_SITES]; /* by site */
+	int heights[WS_MAX_SITES];
 };
 
-/* The first agent on a way from this node to the root. */
-static const struct ws_agent *agent_above(const struct sketch *sketch, int node)
-{
-	const struct ws_scene *scene = sketch->scene;
-
-	while (sketch->ways.hops[node] > 0) {
-		int next = node;
-
-		WS_EACH_END(end, scene->fabric, node) {
-			if (ws_ways_take(scene->fabric, &sketch->ways, end))
-				next = ws_node_across(scene->fabric, end);
-		}
-		node = next;
-		for (int i = 0; i < scene->agent_count; i++) {
-			if (scene->agents[i].node == node && may_use(scene, &scene->agents[i]))
-				return &scene->agents[i];
-		}
-	}
-	return sketch->root;
-}
-
 /* An agent has one site at each level. Returns -1 if the tree is full. */
-static int site_at(struct sketch *sketch, const struct ws_agent *agent, int parent, int *heights,
-		   int height)
+static int site_at(struct sketch *sketch, const struct ws_agent *agent, int parent, int height)
 {
+	const struct ws_guide *guide = sketch->guide;
 	struct ws_tree *tree = sketch->tree;
 	int site = 0;
 
 	while (site < tree->site_count &&
-	       (sketch->agents[site] != agent || heights[site] != height))
+	       (sketch->nodes[site] != agent->node || sketch->heights[site] != height))
 		site++;
 	if (site == WS_MAX_SITES)
 		return -1;
@@ -86,90 +99,101 @@ static int site_at(struct sketch *sketch, const struct ws_agent *agent, int pare
 			agent->xdp ? WS_IN_XDP : WS_IN_AGENT, agent->id, { .site = parent }
 		};
 		if (parent >= 0)
-			tree->sites[site].up.ip = ws_scene_dial_from_agent(sketch->scene, agent,
-									   sketch->agents[parent]);
-		sketch->agents[site] = agent;
+			tree->sites[site].up.ip = ws_scene_dial_from_agent(
+				guide->scene, agent, guide->agent_at[sketch->nodes[parent]]);
 		sketch->nodes[site] = agent->node;
-		heights[site] = height;
+		sketch->heights[site] = height;
 	}
 	return site;
 }
 
-static bool hang_members(struct sketch *sketch, int depth)
+static bool hang_members(struct sketch *sketch, struct ws_candidate candidate)
 {
-	const struct ws_scene *scene = sketch->scene;
-	int heights[WS_MAX_SITES];
+	struct ws_guide *guide = sketch->guide;
+	const struct ws_scene *scene = guide->scene;
+	const struct ws_agent *root = guide->agent_at[candidate.root];
+	int depth = MIN(candidate.depth, MOST_DEPTH);
 	bool is_worth_a_level = depth == 1;
 
 	sketch->tree->site_count = 0;
 	for (int member = 0; member < scene->demand->member_count; member++) {
-		const struct ws_agent *chain[MOST_DEPTH] = { sketch->root, sketch->root,
-							     sketch->root };
+		const struct ws_agent *chain[MOST_DEPTH] = { root, root, root };
 		int node = scene->member_nodes[member];
 		int site = -1;
 
 		for (int i = 0; i < depth - 1; i++) {
-			chain[i] = agent_above(sketch, node);
+			chain[i] = !i && candidate.first_nodes ?
+					   guide->agent_at[candidate.first_nodes[member]] :
+					   ws_guide_next_agent(guide, node, candidate.root);
 			node = chain[i]->node;
-			is_worth_a_level |= i == depth - 2 && chain[i] != sketch->root;
+			is_worth_a_level |= i == depth - 2 && chain[i] != root;
 		}
 		for (int i = depth - 1; i >= 0; i--) {
-			site = site_at(sketch, chain[i], site, heights, i);
+			site = site_at(sketch, chain[i], site, i);
 			if (site < 0)
 				return false;
 		}
-		sketch->tree->first[member] = (struct ws_hop){
-			site, ws_scene_dial_from_member(scene, member, sketch->agents[site])
-		};
+		sketch->tree->first[member] =
+			(struct ws_hop){ site, ws_scene_dial_from_member(scene, member, chain[0]) };
 	}
 	return is_worth_a_level;
 }
 
-static bool load_site(const struct sketch *sketch, int site, double *sent, double *loads)
+/* Only XDP answers by the way that a child came, and from the address that it dialled. */
+static bool lead_hops(const struct sketch *sketch, struct ws_footprint *footprint)
 {
-	const struct ws_scene *scene = sketch->scene;
-	const struct ws_tree *tree = sketch->tree;
-	struct ws_ways ways = ws_ways_to(scene->fabric, sketch->nodes[site]);
-	bool is_reached = true;
-	int children = 0;
+	const struct ws_scene *scene = sketch->guide->scene;
+	int members = scene->demand->member_count;
+	struct ws_tree *tree = sketch->tree;
+	int children[WS_MAX_SITES] = {};
 
-	for (int i = 0; i < scene->demand->member_count + tree->site_count; i++) {
-		int other = i - scene->demand->member_count;
-		int node = other < 0 ? scene->member_nodes[i] : sketch->nodes[other];
+	for (int i = 0; i < members + tree->site_count - 1; i++) {
+		int site = i - members + 1;
+		struct ws_hop *hop = i < members ? &tree->first[i] : &tree->sites[site].up;
+		int from = i < members ? scene->member_nodes[i] : sketch->nodes[site];
+		int to = sketch->nodes[hop->site];
 
-		if ((other < 0 ? tree->first[i].site : tree->sites[other].up.site) == site) {
-			children++;
-			sent[node]++;
-			is_reached &= ways.hops[node] >= 0;
-		}
+		if (++children[hop->site] > WS_MAX_CHILDREN ||
+		    ws_guide_hops(sketch->guide, from, to) < 0)
+			return false;
+		ws_guide_hop(sketch->guide, from, to,
+			     tree->sites[hop->site].kind == WS_IN_XDP ? &hop->ip : NULL, footprint);
+		if (i < members)
+			footprint->first_nodes[i] = to;
 	}
-	ws_ways_load(scene->fabric, &ways, sent, loads);
-	ws_ways_free(&ways);
-	return is_reached && children <= WS_MAX_CHILDREN;
+	return true;
 }
 
-bool ws_build_candidate(const struct ws_scene *scene, struct ws_candidate candidate,
-			struct ws_tree *tree, double *loads)
+bool ws_build_candidate(struct ws_guide *guide, struct ws_candidate candidate, struct ws_tree *tree,
+			struct ws_footprint *footprint)
 {
-	struct sketch sketch = { .scene = scene, .tree = tree };
-	bool exists;
+	struct sketch sketch = { .guide = guide, .tree = tree };
+	bool exists = candidate.depth ? hang_members(&sketch, candidate) :
+					ws_host_tree(guide->scene->demand, candidate.root, tree);
 
-	if (candidate.depth) {
-		sketch.root = &scene->agents[candidate.root];
-		sketch.ways = ws_ways_to(scene->fabric, sketch.root->node);
-		exists = hang_members(&sketch, MIN(candidate.depth, MOST_DEPTH));
-		ws_ways_free(&sketch.ways);
-	} else {
-		exists = ws_host_tree(scene->demand, candidate.root, tree);
-		for (int site = 0; site < tree->site_count; site++)
-			sketch.nodes[site] = scene->member_nodes[tree->sites[site].owner];
-	}
-
-	double *sent = ws_zeros(scene->fabric->node_count, sizeof(*sent));
-
-	memset(loads, 0, scene->fabric->link_count * sizeof(*loads));
-	for (int site = 0; exists && site < tree->site_count; site++)
-		exists = load_site(&sketch, site, sent, loads);
-	free(sent);
+	for (int site = 0; !candidate.depth && site < tree->site_count; site++)
+		sketch.nodes[site] = guide->scene->member_nodes[tree->sites[site].owner];
+	exists = exists && lead_hops(&sketch, footprint);
+	footprint->shares[footprint->tree_count] = 1;
+	ws_guide_hand_over(guide, footprint->tree_count++, footprint);
 	return exists;
+}
+
+double ws_cost_of(const struct ws_scene *scene, const struct ws_tree *tree,
+		  const struct ws_footprint *footprint)
+{
+	double traffic = 0;
+	int kind = 0;
+
+	for (int i = 0; i < footprint->use_count; i++) {
+		const struct ws_use *use = &footprint->uses[i];
+		double taken = 1 - ws_spare_bps(scene, use->link) /
+					   ws_rated_bps(scene->fabric, use->link);
+
+		traffic += use->load * (1 + 4 * taken);
+	}
+	for (int site = 0; site < tree->site_count; site++)
+		kind = MAX(kind, (int)tree->sites[site].kind);
+	return 2e-3 * kind + 1e-4 * traffic / scene->demand->member_count +
+	       1e-5 * ws_site_standing(tree, scene->demand, 0).level;
 }

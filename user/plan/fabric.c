@@ -4,22 +4,11 @@
 
 #include "user/base/base.h"
 
-/* The room is the next power of two. */
-static void *make_room(void *array, int count, size_t bytes)
-{
-	void *bigger = powerof2(count) ? reallocarray(array, MAX(2 * count, 1), bytes) : array;
-
-	if (!bigger)
-		abort();
-	return bigger;
-}
-
 int ws_fabric_add_node(struct ws_fabric *fabric, struct ws_node node)
 {
 	node.first_end = -1;
-	fabric->nodes = make_room(fabric->nodes, fabric->node_count, sizeof(node));
-	fabric->nodes[fabric->node_count] = node;
-	return fabric->node_count++;
+	WS_APPEND(fabric->nodes, fabric->node_count, node);
+	return fabric->node_count - 1;
 }
 
 void ws_fabric_add_link(struct ws_fabric *fabric, struct ws_cable link)
@@ -28,8 +17,7 @@ void ws_fabric_add_link(struct ws_fabric *fabric, struct ws_cable link)
 		link.next_end[side] = fabric->nodes[link.nodes[side]].first_end;
 		fabric->nodes[link.nodes[side]].first_end = 2 * fabric->link_count + side;
 	}
-	fabric->links = make_room(fabric->links, fabric->link_count, sizeof(link));
-	fabric->links[fabric->link_count++] = link;
+	WS_APPEND(fabric->links, fabric->link_count, link);
 }
 
 void ws_fabric_free(struct ws_fabric *fabric)
@@ -48,28 +36,55 @@ int ws_fabric_node_with(const struct ws_fabric *fabric, const struct ws_ip *addr
 	return node;
 }
 
-static bool lets_through(const struct ws_fabric *fabric, const struct ws_ways *ways, int node)
+int ws_fabric_node_named(const struct ws_fabric *fabric, const char *name)
 {
-	return !ways->hops[node] || fabric->nodes[node].kind >= WS_ROUTER;
+	int node = fabric->node_count - 1;
+
+	while (node >= 0 && strcmp(fabric->nodes[node].name, name) != 0)
+		node--;
+	return node;
+}
+
+bool ws_fabric_has_twin(const struct ws_fabric *fabric, int end)
+{
+	WS_EACH_END(other, fabric, ws_node_at(fabric, end)) {
+		if (other != end && ws_node_across(fabric, other) == ws_node_across(fabric, end))
+			return true;
+	}
+	return false;
+}
+
+static int *nones(int count)
+{
+	return memset(ws_zeros(count, sizeof(int)), -1, count * sizeof(int));
 }
 
 struct ws_ways ws_ways_to(const struct ws_fabric *fabric, int node)
 {
-	struct ws_ways ways = { ws_zeros(fabric->node_count, sizeof(int)),
-				ws_zeros(fabric->node_count, sizeof(int)), 1 };
+	struct ws_ways ways = { .hops = nones(fabric->node_count),
+				.nearest = nones(fabric->node_count),
+				.reached = 1,
+				.first_way = nones(fabric->node_count),
+				.next_way = nones(2 * fabric->link_count) };
 
-	memset(ways.hops, -1, fabric->node_count * sizeof(int));
 	ways.hops[node] = 0;
 	ways.nearest[0] = node;
 	for (int i = 0; i < ways.reached; i++) {
 		int from = ways.nearest[i];
 
+		if (i && fabric->nodes[from].kind < WS_ROUTER)
+			continue;
 		WS_EACH_END(end, fabric, from) {
 			int other = ws_node_across(fabric, end);
 
-			if (ways.hops[other] < 0 && lets_through(fabric, &ways, from)) {
+			if (ways.hops[other] < 0) {
 				ways.hops[other] = ways.hops[from] + 1;
 				ways.nearest[ways.reached++] = other;
+			}
+			if (ways.hops[other] == ways.hops[from] + 1) {
+				ways.has_fork |= ways.first_way[other] >= 0;
+				ways.next_way[end ^ 1] = ways.first_way[other];
+				ways.first_way[other] = end ^ 1;
 			}
 		}
 	}
@@ -80,35 +95,6 @@ void ws_ways_free(struct ws_ways *ways)
 {
 	free(ways->hops);
 	free(ways->nearest);
-}
-
-bool ws_ways_take(const struct ws_fabric *fabric, const struct ws_ways *ways, int end)
-{
-	int next = ws_node_across(fabric, end);
-
-	return ways->hops[next] >= 0 &&
-	       ways->hops[next] == ways->hops[ws_node_at(fabric, end)] - 1 &&
-	       lets_through(fabric, ways, next);
-}
-
-void ws_ways_load(const struct ws_fabric *fabric, const struct ws_ways *ways, double *sent,
-		  double *loads)
-{
-	for (int i = ways->reached - 1; i > 0; i--) {
-		int node = ways->nearest[i];
-		int choices = 0;
-
-		if (sent[node] == 0)
-			continue;
-		WS_EACH_END(end, fabric, node)
-			choices += ws_ways_take(fabric, ways, end);
-		WS_EACH_END(end, fabric, node) {
-			if (ws_ways_take(fabric, ways, end)) {
-				loads[end / 2] += sent[node] / choices;
-				sent[ws_node_across(fabric, end)] += sent[node] / choices;
-			}
-		}
-		sent[node] = 0;
-	}
-	sent[ways->nearest[0]] = 0;
+	free(ways->first_way);
+	free(ways->next_way);
 }

@@ -39,8 +39,6 @@ static int find_on_fabric(struct ws_scene *scene)
 {
 	const struct ws_fabric *fabric = scene->fabric;
 
-	for (int i = 0; i < scene->agent_count; i++)
-		scene->agents[i].node = ws_agent_node(fabric, &scene->agents[i]);
 	for (int member = 0; member < scene->demand->member_count; member++) {
 		const struct ws_ip *ip = &scene->demand->members[member].ip;
 		int node = ws_fabric_node_with(fabric, ip);

@@ -1,17 +1,27 @@
 /* Puts a job's members and the agents on a fabric: the operator's, or one that is inferred. */
 #pragma once
 
-#include "user/plan/fabric.h"
-#include "user/plan/plan.h"
+#include "user/plan/footprint.h"
 
 /* What an agent has said of its box. */
 struct ws_agent {
 	int id;
 	bool xdp;
+	bool routes;	   /* it can install ours */
 	struct ws_ip seen; /* an address at which it is known to be reachable */
 	const struct ws_network *networks;
 	int network_count;
-	int node; /* set here: -1 if it is nowhere on the fabric */
+	int node; /* or -1; on a fabric that is inferred, it is set here */
+};
+
+/* What is known of the operator's fabric beyond its file. Any part may be NULL. */
+struct ws_conditions {
+	const double *spare_bps;	    /* by link: what this job could get */
+	const int64_t *queue_ns;	    /* by link, both directions together */
+	const struct ws_ip *end_addresses;  /* by end, set where they are known */
+	const struct ws_footprint *present; /* of the job's plan */
+	const struct ws_pin *pins;	    /* that other jobs hold */
+	int pin_count;
 };
 
 struct ws_scene {
@@ -21,7 +31,15 @@ struct ws_scene {
 	const struct ws_fabric *fabric;
 	struct ws_fabric inferred;
 	int member_nodes[WS_MAX_RANKS];
+	struct ws_conditions conditions;
+	unsigned seed; /* for a planner that draws lots */
 };
+
+static inline double ws_spare_bps(const struct ws_scene *scene, int link)
+{
+	return scene->conditions.spare_bps ? scene->conditions.spare_bps[link] :
+					     ws_rated_bps(scene->fabric, link);
+}
 
 /* The node that has one of its addresses, or -1. */
 int ws_agent_node(const struct ws_fabric *fabric, const struct ws_agent *agent);

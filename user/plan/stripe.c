@@ -1,98 +1,123 @@
-#include "user/plan/stripe.h"
-
-#include <coin/Clp_C_Interface.h>
-
+/*
+ * Stripes a job over trees at the highest rate that the links allow. A linear program shares the
+ * rate out. Its prices for the links are then the tolls by which further trees find their ways.
+ */
 #include "user/base/base.h"
-#include "user/base/error.h"
-#include "user/plan/candidates.h"
+#include "user/plan/planners.h"
+#include "user/plan/program.h"
 
 #define UNIT_BPS 1e8	  /* keeps the solver's numbers near 1 */
-#define FASTEST_BPS 1e12  /* bounds a fabric that has no limits */
 #define LEAST_SHARE 0.002 /* a tree with less is not worth its slots */
+#define LEAST_GAIN 1e-5	  /* for a further tree */
+#define MOST_ROUNDS 24
 
 struct choice {
 	struct ws_candidate candidate;
+	const double *tolls;
+	int number;
 	double cost;
 	double rate;
 };
 
-/*
- * Among plans of one rate, prefers XDP, then agents, then less traffic and fewer roundings. It is
- * small enough to cost under 1% of the rate.
- */
-static double cost_of(const struct ws_scene *scene, const struct ws_tree *tree, const double *loads)
-{
-	double traffic = 0;
-	int kind = 0;
+struct search {
+	struct ws_guide *guide;
+	struct ws_tree *tree; /* to try candidates in */
+	struct ws_candidate candidates[WS_MOST_CANDIDATES];
+	int candidate_count;
+	struct choice *choices;
+	int choice_count;
+	struct ws_program program; /* row 0 is the sum of all the rates */
+	int *rows;		   /* by link; 0 until a tree has loaded it */
+	int priced_rows;
+	double *tolls[MOST_ROUNDS];
+};
 
-	for (int link = 0; link < scene->fabric->link_count; link++)
-		traffic += loads[link];
-	for (int site = 0; site < tree->site_count; site++)
-		kind = MAX(kind, (int)tree->sites[site].kind);
-	return 2e-3 * kind + 1e-4 * traffic / scene->demand->member_count +
-	       1e-5 * ws_site_standing(tree, scene->demand, 0).level;
+static void open_search(struct search *search, struct ws_guide *guide, struct ws_plan *plan)
+{
+	*search =
+		(struct search){ .guide = guide,
+				 .tree = &plan->trees[0],
+				 .rows = ws_zeros(guide->scene->fabric->link_count, sizeof(int)) };
+	search->candidate_count = ws_list_candidates(guide, search->candidates);
+	ws_program_add_row(&search->program, 0, WS_FASTEST_BPS / UNIT_BPS);
 }
 
-/* Row i is link i, and the last row is the sum of all the rates. */
-static void add_column(Clp_Simplex *model, const struct ws_fabric *fabric, const double *loads,
-		       double cost)
+static double price_of(const struct search *search, int row)
 {
-	int *rows = ws_zeros(fabric->link_count + 1, sizeof(*rows));
-	double *values = ws_zeros(fabric->link_count + 1, sizeof(*values));
-	CoinBigIndex starts[2] = {};
+	return row < search->priced_rows ? MAX(search->program.prices[row], 0) : 0;
+}
 
-	for (int row = 0; row <= fabric->link_count; row++) {
-		rows[starts[1]] = row;
-		values[starts[1]] = row < fabric->link_count ? loads[row] : 1;
-		starts[1] += values[starts[1]] > 0;
+static double toll_of(const struct search *search, int link)
+{
+	return search->rows[link] ? price_of(search, search->rows[link]) : 0;
+}
+
+static void add_column(struct search *search, const struct ws_footprint *footprint, double cost)
+{
+	ws_program_add_column(&search->program, cost - 1);
+	ws_program_add_entry(&search->program, 0, 1);
+	for (int i = 0; i < footprint->use_count; i++) {
+		int link = footprint->uses[i].link;
+
+		if (!search->rows[link])
+			search->rows[link] = ws_program_add_row(
+				&search->program, 0,
+				ws_spare_bps(search->guide->scene, link) / UNIT_BPS);
+		ws_program_add_entry(&search->program, search->rows[link], footprint->uses[i].load);
 	}
-	Clp_addColumns(model, 1, NULL, NULL, &(double){ cost - 1 }, starts, rows, values);
-	free(rows);
-	free(values);
 }
 
-static Clp_Simplex *new_model(const struct ws_fabric *fabric)
+/* Takes it if it is worth more than its tolls. Its rate is then what it could have alone. */
+static void consider(struct search *search, struct ws_candidate candidate)
 {
-	double *limits = ws_zeros(fabric->link_count + 1, sizeof(*limits));
-	Clp_Simplex *model = Clp_newModel();
+	const struct ws_scene *scene = search->guide->scene;
+	struct choice choice = { candidate, search->guide->tolls, search->choice_count, 0,
+				 WS_FASTEST_BPS };
+	struct ws_footprint footprint = {};
+	double gain = 0;
 
-	for (int link = 0; link < fabric->link_count; link++)
-		limits[link] = (fabric->links[link].rate_bps ?
-					(double)fabric->links[link].rate_bps :
-					WS_MAX_RANKS * FASTEST_BPS) /
-			       UNIT_BPS;
-	limits[fabric->link_count] = FASTEST_BPS / UNIT_BPS;
-	Clp_setLogLevel(model, 0);
-	Clp_loadProblem(model, 0, fabric->link_count + 1, &(CoinBigIndex){ 0 }, NULL, NULL, NULL,
-			NULL, NULL, NULL, limits);
-	free(limits);
-	return model;
-}
-
-/* Returns how many trees there are to choose from, each with its rate. */
-static int solve(const struct ws_scene *scene, struct ws_tree *tree, double *loads,
-		 struct choice **choices)
-{
-	Clp_Simplex *model = new_model(scene->fabric);
-	struct ws_candidate *candidates;
-	int total = ws_list_candidates(scene, &candidates);
-	int count = 0;
-
-	*choices = ws_zeros(total, sizeof(**choices));
-	for (int i = 0; i < total; i++) {
-		if (!ws_build_candidate(scene, candidates[i], tree, loads))
-			continue;
-		(*choices)[count] = (struct choice){ candidates[i], cost_of(scene, tree, loads),
-						     0 };
-		add_column(model, scene->fabric, loads, (*choices)[count++].cost);
+	if (ws_build_candidate(search->guide, candidate, search->tree, &footprint)) {
+		choice.cost = ws_cost_of(scene, search->tree, &footprint);
+		gain = 1 - choice.cost - price_of(search, 0);
 	}
-	if (count && Clp_primal(model, 0))
-		count = 0;
-	for (int i = 0; i < count; i++)
-		(*choices)[i].rate = Clp_primalColumnSolution(model)[i];
-	Clp_deleteModel(model);
-	free(candidates);
-	return count;
+	for (int i = 0; i < footprint.use_count; i++) {
+		const struct ws_use *use = &footprint.uses[i];
+
+		gain -= toll_of(search, use->link) * use->load;
+		choice.rate = MIN(choice.rate, ws_spare_bps(scene, use->link) / use->load);
+	}
+	if (gain > LEAST_GAIN) {
+		add_column(search, &footprint, choice.cost);
+		WS_APPEND(search->choices, search->choice_count, choice);
+	}
+	ws_footprint_free(&footprint);
+}
+
+/* Returns whether there are new choices. */
+static bool widen(struct search *search)
+{
+	int before = search->choice_count;
+
+	for (int i = 0; i < search->candidate_count; i++)
+		consider(search, search->candidates[i]);
+	return search->choice_count > before;
+}
+
+/* The plain tolls only settle ties. */
+static const double *set_tolls(struct search *search, int round)
+{
+	const struct ws_guide *guide = search->guide;
+	int links = guide->scene->fabric->link_count;
+	double *tolls = search->tolls[round] = ws_zeros(links, sizeof(*tolls));
+	double dearest = 0;
+
+	search->priced_rows = search->program.row_count;
+	for (int link = 0; link < links; link++)
+		dearest = MAX(dearest, guide->plain_tolls[link]);
+	for (int link = 0; link < links; link++)
+		tolls[link] = toll_of(search, link) +
+			      LEAST_GAIN * guide->plain_tolls[link] / dearest;
+	return tolls;
 }
 
 static int by_falling_rate(const void *a, const void *b)
@@ -100,7 +125,7 @@ static int by_falling_rate(const void *a, const void *b)
 	const struct choice *one = a;
 	const struct choice *other = b;
 
-	return (one->rate < other->rate) - (one->rate > other->rate);
+	return (one->rate < other->rate) - (one->rate > other->rate) ?: one->number - other->number;
 }
 
 static int by_cost(const void *a, const void *b)
@@ -108,53 +133,68 @@ static int by_cost(const void *a, const void *b)
 	const struct choice *one = a;
 	const struct choice *other = b;
 
-	return (one->cost > other->cost) - (one->cost < other->cost) ?:
-		       one->candidate.root - other->candidate.root;
+	return (one->cost > other->cost) - (one->cost < other->cost) ?: one->number - other->number;
 }
 
-/* Keeps those that matter, the best for a short call first. */
-static int shortlist(struct choice *choices, int count, double *rate)
+/* Builds the choices that matter, the best for a short call first, and ends the search. */
+static bool settle(struct search *search, struct ws_plan *plan, struct ws_footprint *footprint)
 {
+	struct choice *choices = search->choices;
+	double rate = 0;
 	int kept = 0;
 
-	qsort(choices, count, sizeof(*choices), by_falling_rate);
-	for (*rate = 0;
-	     kept < MIN(count, WS_MAX_TREES) && choices[kept].rate > LEAST_SHARE * *rate;)
-		*rate += choices[kept++].rate;
-	qsort(choices, kept, sizeof(*choices), by_cost);
-	return kept;
+	if (choices) {
+		qsort(choices, search->choice_count, sizeof(*choices), by_falling_rate);
+		while (kept < MIN(search->choice_count, WS_MAX_TREES) &&
+		       choices[kept].rate > LEAST_SHARE * rate)
+			rate += choices[kept++].rate;
+		qsort(choices, kept, sizeof(*choices), by_cost);
+	}
+	for (int i = 0; i < kept; i++) {
+		ws_guide_set_tolls(search->guide, choices[i].tolls);
+		ws_build_candidate(search->guide, choices[i].candidate, &plan->trees[i], footprint);
+		footprint->shares[i] = choices[i].rate / rate;
+	}
+	ws_guide_set_tolls(search->guide, NULL);
+	for (int round = 0; round < MOST_ROUNDS; round++)
+		free(search->tolls[round]);
+	ws_program_free(&search->program);
+	free(search->choices);
+	free(search->rows);
+	return kept > 0;
 }
 
-static void note_mtu(const struct ws_fabric *fabric, const double *loads, struct ws_plan *plan)
+bool ws_choose_stripes(struct ws_guide *guide, struct ws_plan *plan, struct ws_footprint *footprint)
 {
-	for (int link = 0; link < fabric->link_count; link++) {
-		int mtu = fabric->links[link].mtu;
+	struct search search;
 
-		if (loads[link] > 0 && mtu && (!plan->mtu || mtu < plan->mtu))
-			plan->mtu = mtu;
+	open_search(&search, guide, plan);
+	for (int round = 0; round < MOST_ROUNDS && widen(&search); round++) {
+		bool is_solved = ws_program_solve(&search.program);
+
+		for (int i = 0; i < search.choice_count; i++)
+			search.choices[i].rate = is_solved ? search.program.values[i] : 0;
+		if (!is_solved || !guide->met_fork)
+			break;
+		ws_guide_set_tolls(guide, set_tolls(&search, round));
 	}
+	return settle(&search, plan, footprint);
 }
 
-int ws_plan_stripes(const struct ws_scene *scene, struct ws_plan *plan)
+/* Equal shares for the trees that are each the best alone. */
+bool ws_choose_even(struct ws_guide *guide, struct ws_plan *plan, struct ws_footprint *footprint)
 {
-	double *loads = ws_zeros(scene->fabric->link_count, sizeof(*loads));
-	struct choice *choices;
-	int count = solve(scene, &plan->trees[0], loads, &choices);
-	double rate;
+	struct search search;
+	double best = 0;
 
-	plan->tree_count = shortlist(choices, count, &rate);
-	plan->rate_bps = (uint64_t)(rate * UNIT_BPS + 0.5);
-	plan->mtu = 0;
-	for (int i = 0; i < plan->tree_count; i++) {
-		ws_build_candidate(scene, choices[i].candidate, &plan->trees[i], loads);
-		plan->trees[i].weight = (uint32_t)(WS_WHOLE_WEIGHT * choices[i].rate / rate + 0.5);
-		note_mtu(scene->fabric, loads, plan);
+	guide->steers = false;
+	open_search(&search, guide, plan);
+	widen(&search);
+	for (int i = 0; i < search.choice_count; i++) {
+		search.choices[i].rate *= 1 - search.choices[i].cost;
+		best = MAX(best, search.choices[i].rate);
 	}
-	ws_plan_size_windows(plan, plan->rate_bps, scene->demand->round_trip_ns);
-	free(choices);
-	free(loads);
-	if (!plan->tree_count)
-		return ws_fail(EHOSTUNREACH, "no %s can serve all of the job's hosts",
-			       scene->demand->only_xdp ? "XDP aggregator" : "aggregator or host");
-	return 0;
+	for (int i = 0; i < search.choice_count; i++)
+		search.choices[i].rate = search.choices[i].rate > best * (1 - 1e-9);
+	return settle(&search, plan, footprint);
 }

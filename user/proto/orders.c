@@ -75,10 +75,10 @@ struct ws_probe ws_trail_from_json(const json_t *arcs)
 
 json_t *ws_network_to_json(const struct ws_network *network)
 {
-	return json_pack("{sb sb so si si so si}", "stamps", network->stamps, "forwards",
-			 network->forwards, "address", ws_json_ip(&network->ip), "prefix",
-			 network->prefix, "mtu", network->mtu, "rate_bps",
-			 ws_json_u64(network->rate_bps), "vlan", network->vlan);
+	return json_pack("{so sb sb so si si so si}", "interface", ws_json_text(network->interface),
+			 "stamps", network->stamps, "forwards", network->forwards, "address",
+			 ws_json_ip(&network->ip), "prefix", network->prefix, "mtu", network->mtu,
+			 "rate_bps", ws_json_u64(network->rate_bps), "vlan", network->vlan);
 }
 
 struct ws_network ws_network_from_json(const json_t *message)

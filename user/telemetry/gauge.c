@@ -19,6 +19,8 @@ static void add_delay(struct ws_gauge *gauge, int64_t transit_ns, int64_t now_ns
 	gauge->least_ns = (int64_t)((uint64_t)transit_ns - queue_ns);
 	gauge->queue_ns += ((double)queue_ns - gauge->queue_ns) *
 			   MIN(MAX(elapsed_ns / SMOOTHING_NS, 0.1), 1);
+	gauge->shortest_ns = gauge->has_shortest ? MIN(gauge->shortest_ns, queue_ns) : queue_ns;
+	gauge->has_shortest = true;
 	gauge->seen_ns = now_ns;
 }
 

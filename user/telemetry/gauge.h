@@ -10,7 +10,9 @@
 struct ws_gauge {
 	int64_t seen_ns;
 	int64_t least_ns;
-	double queue_ns;
+	double queue_ns;     /* smoothed */
+	int64_t shortest_ns; /* of the queues that the latest sightings met */
+	bool has_shortest;   /* whoever takes that clears this */
 	uint64_t series;
 	uint32_t sent;
 	double recent_sent; /* 0 while no probe has told */

@@ -147,8 +147,9 @@ static int read_node(struct reader *reader, int id)
 	return status;
 }
 
-enum { ENDS, RATE, MTU, DELAY, QUEUE, LINK_KEYS };
-static const char *const link_keys[LINK_KEYS + 1] = { "ends", "rate", "mtu", "delay", "queue" };
+enum { ENDS, ADDRESSES, RATE, MTU, DELAY, QUEUE, LINK_KEYS }; /* from RATE on, they have defaults */
+static const char *const link_keys[LINK_KEYS + 1] = { "ends", "addresses", "rate",
+						      "mtu",  "delay",	   "queue" };
 
 static int read_settings(struct reader *reader, const int *values, struct ws_cable *link)
 {
@@ -169,15 +170,42 @@ static int read_settings(struct reader *reader, const int *values, struct ws_cab
 	return status;
 }
 
+/* NULL unless it is a list of two. */
+static const yaml_node_item_t *pair_of(struct reader *reader, int id)
+{
+	const yaml_node_t *list = id ? visit(reader, id) : NULL;
+
+	if (!list || list->type != YAML_SEQUENCE_NODE ||
+	    list->data.sequence.items.top - list->data.sequence.items.start != 2)
+		return NULL;
+	return list->data.sequence.items.start;
+}
+
+static int read_end_addresses(struct reader *reader, int id, struct ws_cable *link)
+{
+	const yaml_node_item_t *pair = pair_of(reader, id);
+
+	if (!pair)
+		return ws_fail(EINVAL, "a link has two addresses, such as [10.0.0.0, 10.0.0.1]");
+	for (int side = 0; side < 2; side++) {
+		const char *text = value_of(reader, pair[side]);
+
+		if (strcasecmp(text, "none") != 0 && !ws_ip_parse(text, &link->addresses[side]))
+			return ws_fail(EINVAL,
+				       "an end's address is '%.60s', not an IP address or none",
+				       text);
+	}
+	return 0;
+}
+
 static int read_ends(struct reader *reader, int id, struct ws_cable *link)
 {
-	const yaml_node_t *ends = id ? visit(reader, id) : NULL;
+	const yaml_node_item_t *pair = pair_of(reader, id);
 
-	if (!ends || ends->type != YAML_SEQUENCE_NODE ||
-	    ends->data.sequence.items.top - ends->data.sequence.items.start != 2)
+	if (!pair)
 		return ws_fail(EINVAL, "a link needs two ends, such as ends: [h0, r0]");
 	for (int side = 0; side < 2; side++) {
-		const char *name = value_of(reader, ends->data.sequence.items.start[side]);
+		const char *name = value_of(reader, pair[side]);
 		const json_t *number = json_object_get(reader->names, name);
 
 		if (!number)
@@ -195,6 +223,8 @@ static int read_link(struct reader *reader, int id)
 	int status = read_mapping(reader, id, "a link", link_keys, values);
 
 	status = status ?: read_ends(reader, values[ENDS], &link);
+	if (!status && values[ADDRESSES])
+		status = read_end_addresses(reader, values[ADDRESSES], &link);
 	status = status ?: read_settings(reader, values, &link);
 	if (!status)
 		ws_fabric_add_link(reader->fabric, link);
@@ -214,8 +244,8 @@ static int read_document(struct reader *reader)
 	int status = read_mapping(reader, 1, "a topology", keys, values);
 
 	if (!status && values[DEFAULTS])
-		status = read_mapping(reader, values[DEFAULTS], "'defaults'", link_keys + 1,
-				      defaults + 1);
+		status = read_mapping(reader, values[DEFAULTS], "'defaults'", link_keys + RATE,
+				      defaults + RATE);
 	status = status ?: read_settings(reader, defaults, &reader->model);
 	status = status ?: read_list(reader, values[NODES], "nodes", read_node);
 	return status ?: read_list(reader, values[LINKS], "links", read_link);
@@ -303,6 +333,16 @@ int ws_topology_load(const char *path, struct ws_cable model, struct ws_fabric *
 	return status;
 }
 
+static json_t *end_addresses_of(const struct ws_cable *link)
+{
+	const struct ws_ip *ips = link->addresses;
+
+	if (!ws_ip_is_set(&ips[0]) && !ws_ip_is_set(&ips[1]))
+		return NULL;
+	return json_pack("[ss]", ws_ip_is_set(&ips[0]) ? ws_ip_text(&ips[0]).text : "none",
+			 ws_ip_is_set(&ips[1]) ? ws_ip_text(&ips[1]).text : "none");
+}
+
 /* JSON is YAML. */
 int ws_topology_save(const char *path, const struct ws_fabric *fabric)
 {
@@ -321,8 +361,10 @@ int ws_topology_save(const char *path, const struct ws_fabric *fabric)
 	     link++)
 		json_array_append_new(
 			links,
-			json_pack("{s[ss] so si sf sf}", "ends", fabric->nodes[link->nodes[0]].name,
-				  fabric->nodes[link->nodes[1]].name, "rate",
+			json_pack("{s[ss] so* so si sf sf}", "ends",
+				  fabric->nodes[link->nodes[0]].name,
+				  fabric->nodes[link->nodes[1]].name, "addresses",
+				  end_addresses_of(link), "rate",
 				  link->rate_bps ?
 					  json_sprintf("%.3fkbit", (double)link->rate_bps / 1e3) :
 					  json_string("none"),

@@ -1,0 +1,131 @@
+#include "user/agent/arguments.h"
+
+#include <argp.h>
+#include <stdlib.h>
+
+#include "user/agent/check.h"
+#include "user/base/config.h"
+#include "user/base/error.h"
+#include "user/base/units.h"
+#include "user/proto/control.h"
+
+enum option_key {
+	CONTROLLER = 256,
+	TOKEN_FILE,
+	POOL,
+	USERSPACE,
+	LISTEN,
+	TOPOLOGY,
+	METRICS,
+	COLLECTOR,
+	NO_TELEMETRY,
+	NO_ROUTES,
+	CLEANUP,
+	PLANNER,
+	CHECK
+};
+
+static const struct argp_option options[] = {
+	{ "controller", CONTROLLER, "HOST[:PORT]", 0, "Take orders from this one, and host none",
+	  0 },
+	{ "token-file", TOKEN_FILE, "FILE", 0,
+	  "The token that admits jobs and agents; the controller makes it if it is missing "
+	  "(WIRESUM_TOKEN_FILE, or " WS_DEFAULT_TOKEN_FILE ")",
+	  0 },
+	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
+	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
+	{ "metrics", METRICS, "ADDRESS[:PORT]", 0,
+	  "Where Prometheus may scrape, or none (every address, port 7472)", 0 },
+	{ "collector", COLLECTOR, "HOST[:PORT]", 0, "Send INT's reports there (port 32766)", 0 },
+	{ "no-telemetry", NO_TELEMETRY, NULL, 0, "Stamp no INT, and send no probes", 0 },
+	{ "no-routes", NO_ROUTES, NULL, 0, "Install no routes for jobs", 0 },
+	{ "cleanup", CLEANUP, NULL, 0, "Remove what an agent that crashed has left, and exit", 0 },
+	{ "check", CHECK, NULL, OPTION_HIDDEN, NULL, 0 }, /* for `wiresum doctor` */
+	{ NULL, 0, NULL, 0, "For the controller:", 1 },
+	{ "listen", LISTEN, "ADDRESS[:PORT]", 0, "Where it listens (every address, port 7470)", 1 },
+	{ "topology", TOPOLOGY, "FILE", 0, "The network, if it is more than one router or switch",
+	  1 },
+	{ "planner", PLANNER, "NAME", 0, "How it chooses trees (stripe)", 1 },
+	{},
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct ws_agent_arguments *arguments = state->input;
+
+	switch (key) {
+	case CONTROLLER:
+		arguments->controller = value;
+		return 0;
+	case TOKEN_FILE:
+		arguments->token_file = value;
+		return 0;
+	case POOL:
+		if (ws_parse_bytes("--pool", value, &arguments->pool_bytes) ||
+		    arguments->pool_bytes < 1 << 18 || arguments->pool_bytes > 1ULL << 31)
+			return -ws_fail(EINVAL, "--pool is '%s', not a size from 256KiB to 2GiB",
+					value);
+		return 0;
+	case USERSPACE:
+		arguments->userspace = true;
+		return 0;
+	case LISTEN:
+		arguments->listen = value;
+		return 0;
+	case TOPOLOGY:
+		arguments->topology = value;
+		return 0;
+	case METRICS:
+		arguments->metrics = value;
+		return 0;
+	case COLLECTOR:
+		arguments->collector = value;
+		return 0;
+	case NO_TELEMETRY:
+		arguments->no_telemetry = true;
+		return 0;
+	case NO_ROUTES:
+		arguments->no_routes = true;
+		return 0;
+	case CLEANUP:
+		arguments->cleanup = true;
+		return 0;
+	case PLANNER:
+		return -ws_planner_named(value, &arguments->planner);
+	case CHECK:
+		ws_agent_check();
+		exit(0);
+	case ARGP_KEY_SUCCESS:
+		if (arguments->controller &&
+		    (arguments->listen || arguments->topology || arguments->planner))
+			return -ws_fail(
+				EINVAL,
+				"--listen, --topology and --planner are for the agent that has no --controller");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+int ws_agent_parse(int argc, char **argv, struct ws_agent_arguments *arguments)
+{
+	const struct argp parser = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "[INTERFACE...]",
+		.doc = "Sums gradients in XDP on the given interfaces, or on every Ethernet interface "
+		       "that has native XDP, until it is stopped. Where none has, it sums in userspace.",
+	};
+	int first = argc;
+
+	*arguments = (struct ws_agent_arguments){
+		.token_file = ws_setting("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE),
+		.pool_bytes = 64 << 20,
+	};
+
+	int status = -argp_parse(&parser, argc, argv, 0, &first, arguments);
+
+	arguments->interfaces = argv + first;
+	arguments->interface_count = argc - first;
+	return status;
+}

@@ -1,0 +1,23 @@
+/* The command line of `wiresum agent`. */
+#pragma once
+
+#include "user/plan/planners.h"
+
+struct ws_agent_arguments {
+	const char *controller;
+	const char *token_file;
+	const char *listen;
+	const char *topology;
+	const struct ws_planner *planner; /* or NULL */
+	const char *metrics;
+	const char *collector;
+	bool no_telemetry;
+	bool no_routes;
+	bool cleanup;
+	uint64_t pool_bytes;
+	bool userspace;
+	char **interfaces;
+	int interface_count;
+};
+
+int ws_agent_parse(int argc, char **argv, struct ws_agent_arguments *arguments);

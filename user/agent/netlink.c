@@ -1,0 +1,38 @@
+#include "user/agent/netlink.h"
+
+struct nl_sock *ws_netlink_open(void)
+{
+	struct nl_sock *netlink = nl_socket_alloc();
+
+	if (!netlink || !nl_connect(netlink, NETLINK_ROUTE))
+		return netlink;
+	nl_socket_free(netlink);
+	return NULL;
+}
+
+int ws_netlink_add_route(struct nl_sock *netlink, uint32_t table, const char *to, const char *via,
+			 int ifindex, int flags)
+{
+	struct rtnl_route *route = rtnl_route_alloc();
+	struct rtnl_nexthop *hop = rtnl_route_nh_alloc();
+	struct nl_addr *gateway = NULL;
+	struct nl_addr *address = NULL;
+	int error = route && hop ? nl_addr_parse(to, AF_UNSPEC, &address) : -NLE_NOMEM;
+
+	if (!error && via)
+		error = nl_addr_parse(via, AF_UNSPEC, &gateway);
+	if (error) {
+		free(hop);
+	} else {
+		rtnl_route_nh_set_gateway(hop, gateway);
+		rtnl_route_nh_set_ifindex(hop, ifindex);
+		rtnl_route_add_nexthop(route, hop);
+		rtnl_route_set_table(route, table);
+		rtnl_route_set_protocol(route, WS_ROUTE_PROTOCOL);
+		error = rtnl_route_set_dst(route, address) ?: rtnl_route_add(netlink, route, flags);
+	}
+	nl_addr_put(gateway);
+	nl_addr_put(address);
+	rtnl_route_put(route);
+	return error;
+}

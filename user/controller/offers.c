@@ -1,0 +1,206 @@
+/* The plans that jobs ask for, and the reasons for them. */
+#include <stdio.h>
+
+#include "user/base/base.h"
+#include "user/base/error.h"
+#include "user/controller/controller.h"
+#include "user/proto/plans.h"
+
+struct deliberation {
+	struct ws_controller *controller;
+	struct ws_job *job;
+	int64_t number;
+	bool may_keep;
+	struct ws_demand demand;
+	struct ws_scene scene;
+	struct ws_limit present; /* of the plan in use */
+	struct ws_plan plan;
+	struct ws_footprint footprint;
+	char why[WS_MESSAGE_BYTES]; /* the plan may be slower than it could be */
+};
+
+static void leave_out(struct ws_scene *scene, int id)
+{
+	for (int i = 0; i < scene->agent_count; i++) {
+		if (scene->agents[i].id == id)
+			scene->agents[i] = scene->agents[--scene->agent_count];
+	}
+}
+
+static void gather_agents(struct deliberation *talk, const json_t *avoided)
+{
+	struct ws_scene *scene = &talk->scene;
+
+	scene->agent_count = ws_boxes_list_agents(talk->controller, &scene->agents);
+	for (int i = 0; i < scene->agent_count; i++) {
+		if (ws_ip_is_loopback(
+			    &scene->agents[i].seen)) /* where the job found the controller */
+			scene->agents[i].seen = talk->job->session->local_ip;
+	}
+	if (!scene->agent_count)
+		snprintf(talk->why, sizeof(talk->why), "no agent has enlisted with the controller");
+	if (json_array_size(avoided))
+		snprintf(talk->why, sizeof(talk->why), "an aggregator does not answer on UDP");
+}
+
+static void gather_conditions(struct deliberation *talk)
+{
+	struct ws_controller *controller = talk->controller;
+	struct ws_conditions *conditions = &talk->scene.conditions;
+
+	talk->present = (struct ws_limit){ (double)talk->job->in_use.rate_bps, -1 };
+	if (!controller->fabric)
+		return;
+	ws_traffic_inform(&controller->traffic, &talk->job->sender, &talk->scene);
+	conditions->end_addresses = controller->end_addresses;
+	if (!controller->planner->watches)
+		conditions->spare_bps = NULL;
+	if (conditions->present)
+		talk->present = ws_footprint_limit(conditions->present, controller->fabric,
+						   conditions->spare_bps);
+}
+
+static double gain_of(const struct deliberation *talk)
+{
+	return (double)talk->plan.rate_bps / MAX(talk->present.rate_bps, 1);
+}
+
+static bool is_worth_a_change(const struct deliberation *talk)
+{
+	return !talk->may_keep || gain_of(talk) >= WS_WORTH_A_CHANGE ||
+	       (gain_of(talk) > 1 / WS_WORTH_A_CHANGE &&
+		ws_plan_kind(&talk->plan) < talk->job->in_use.kind);
+}
+
+/* Returns 1 if the job should keep the plan that it has. */
+static int find_plan(struct deliberation *talk)
+{
+	talk->job->lacks_slots = false;
+	for (;;) {
+		int full_agent;
+		int status = ws_plan_job(talk->controller->planner, &talk->scene, &talk->plan,
+					 &talk->footprint);
+
+		if (status)
+			return *talk->why ? ws_fail(-status, "%s", talk->why) : status;
+		if (!is_worth_a_change(talk))
+			return 1;
+		talk->plan.key = ws_random_u64();
+		if (!ws_leases_reserve(talk->job, talk->number, &talk->demand, &talk->plan,
+				       &full_agent))
+			return 0;
+		snprintf(talk->why, sizeof(talk->why), "%s", ws_error());
+		talk->job->lacks_slots = true;
+		leave_out(&talk->scene, full_agent);
+	}
+}
+
+/* Adds to the message. */
+static void blame_link(const struct deliberation *talk, int link)
+{
+	const struct ws_fabric *fabric = talk->controller->fabric;
+	struct ws_hindrance found = ws_traffic_explain(&talk->controller->traffic,
+						       &talk->job->sender, link);
+
+	ws_set_error("%s on the link from %s to %s", ws_error(),
+		     fabric->nodes[ws_node_at(fabric, 2 * link)].name,
+		     fabric->nodes[ws_node_across(fabric, 2 * link)].name);
+	if (found.is_down)
+		ws_set_error("%s, which is down", ws_error());
+	else if (found.capacity_bps > 0)
+		ws_set_error("%s, which has slowed to %.0f", ws_error(), found.capacity_bps / 1e6);
+	else if (found.other_bps > 0)
+		ws_set_error("%s, where other traffic takes %.0f", ws_error(),
+			     found.other_bps / 1e6);
+}
+
+static const char *reason_for(const struct deliberation *talk)
+{
+	if (!talk->job->offers)
+		return "the job has arrived";
+	if (!talk->may_keep)
+		return "the last plan has failed, or lost an agent";
+	if (gain_of(talk) < WS_WORTH_A_CHANGE)
+		return "a better kind of aggregator can serve it";
+	ws_set_error("plan %jd gets only %.0f Mbit/s", talk->job->in_use.number,
+		     talk->present.rate_bps / 1e6);
+	if (talk->present.link >= 0)
+		blame_link(talk, talk->present.link);
+	return ws_error();
+}
+
+static json_t *make_offer(struct deliberation *talk)
+{
+	struct ws_job *job = talk->job;
+	struct ws_offer *offer = &job->on_trial;
+
+	json_decref(offer->trees);
+	*offer = (struct ws_offer){
+		.number = talk->number,
+		.rate_bps = talk->plan.rate_bps,
+		.kind = ws_plan_kind(&talk->plan),
+		.trees = ws_report_trees(talk->controller, &talk->plan, &talk->demand),
+	};
+	snprintf(offer->reason, sizeof(offer->reason), "%s", reason_for(talk));
+	job->offers++;
+	if (offer->kind == WS_IN_AGENT && !*talk->why)
+		snprintf(talk->why, sizeof(talk->why), "it has no native XDP, or no root");
+	if (talk->controller->fabric) {
+		ws_footprint_free(&job->sender.proposed);
+		job->sender.proposed = talk->footprint;
+		talk->footprint = (struct ws_footprint){};
+	}
+	ws_routes_order(talk->controller);
+	ws_leases_install(job, talk->number);
+	ws_log("job", job->name,
+	       "of %d ranks is offered plan %jd, of %d trees and up to %.0f Mbit/s: %s", job->ranks,
+	       talk->number, talk->plan.tree_count, (double)offer->rate_bps / 1e6, offer->reason);
+	return json_pack("{so so so}", "plan", ws_plan_to_json(&talk->plan, &talk->demand), "why",
+			 ws_json_text(talk->why), "report_ns",
+			 ws_json_u64(ws_steering_period_ns(talk->controller)));
+}
+
+static int deliberate(struct deliberation *talk, struct ws_session *session, const json_t *request)
+{
+	const json_t *avoided = json_object_get(request, "avoid");
+	struct ws_job *job = talk->job = ws_job_of(session, request);
+
+	talk->controller = session->controller;
+	job->ranks = talk->demand.ranks;
+	talk->number = ws_number_in(request, "number");
+	talk->may_keep = job->in_use.number &&
+			 job->in_use.number == ws_number_in(request, "current");
+	talk->scene.demand = &talk->demand;
+	talk->scene.seed = (unsigned)job->id;
+	gather_agents(talk, avoided);
+
+	/* An agent that is left out may still be a router on the way, so it is placed first. */
+	int status = ws_scene_arrange(&talk->scene, session->controller->fabric);
+
+	for (size_t i = 0; i < json_array_size(avoided); i++)
+		leave_out(&talk->scene, (int)json_integer_value(json_array_get(avoided, i)));
+	if (!status) {
+		gather_conditions(talk);
+		status = find_plan(talk);
+	}
+	if (status >= 0) {
+		json_t *reply = status ? json_object() : make_offer(talk);
+
+		json_object_set_new(reply, "number", json_integer(talk->number));
+		session->send(session, reply);
+	}
+	ws_scene_close(&talk->scene);
+	ws_footprint_free(&talk->footprint);
+	free(talk->scene.agents);
+	return MIN(status, 0);
+}
+
+int ws_job_plan(struct ws_session *session, const json_t *request)
+{
+	struct deliberation *talk = ws_zeros(1, sizeof(*talk));
+	int status = ws_demand_from_json(json_object_get(request, "demand"), &talk->demand);
+
+	status = status ?: deliberate(talk, session, request);
+	free(talk);
+	return status;
+}
