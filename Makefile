@@ -48,7 +48,7 @@ PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) \
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
-BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer $(B)/bench/mpi_churn
+BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer $(B)/bench/mpi_churn $(B)/bench/call_log
 
 .PHONY: all worker shims demo test test-kernels test-gpu bench lint format clean FORCE
 .PHONY: skeletons sanitized rank-programs mpi-programs test-programs bench-programs
@@ -159,6 +159,9 @@ $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so 
 $(B)/bench/xdp_speed: $(B)/objects/netns-testbed/bench/xdp_speed.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
+$(B)/bench/call_log: $(call objects,netns-testbed/bench/call_log.c user/cli/sweep_values.c) $(CLIENT) $(PROTO) $(BASE)
+	$(call link,-ljansson -ldl -lm)
+
 OPEN_MPI = $(call mpicc_for,openmpi)
 MPI_FLAGS = $(addprefix -isystem ,$(shell $(OPEN_MPI) --showme:incdirs))
 $(B)/objects/netns-testbed/bench/mpi_%.o: CPPFLAGS += $(MPI_FLAGS)
@@ -210,7 +213,7 @@ test-gpu: worker
 	PYTHONPATH=$(B)/python python3 -m torch.distributed.run --nproc-per-node 2 tests/torch/ranks/on_gpu.py
 
 bench:
-	@$(SETUP) build testbed torch test mpi
+	@$(SETUP) build testbed torch test mpi bench
 	@$(MAKE) $(JOBS) -s bench-programs
 	WIRESUM_BUILD=$(B) $(TORCH_PYTHON) netns-testbed/bench/run.py $(BENCH_ARGS)
 

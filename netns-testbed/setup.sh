@@ -12,8 +12,9 @@ declare -A packages=(
 	[torch]="dataset-fashion-mnist"
 	[test]="libcmocka-dev libmpfr-dev python3-pytest python3-pytest-xdist spin nftables time iperf3 tcpdump
 		gfortran python3-mpi4py slurmctld slurmd slurm-client dropbear-bin openssh-client
-		tshark graphviz pkgconf mandoc systemd git"
+		tshark graphviz glpk-utils pkgconf mandoc systemd git"
 	[mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev"
+	[bench]="gnuplot-nox"
 	[deb]="debhelper"
 	[kernels]="qemu-system-x86 busybox-static cpio"
 	[lint]="clang-format clang-tidy shellcheck"

@@ -42,6 +42,15 @@ def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
     return [json.loads(line) for line in lines if line.startswith("{")]
 
 
+def folder() -> Path:
+    return Path("/run/wiresum-testbed", ENVIRONMENT["WIRESUM_TESTBED"])
+
+
+def address_of(name: str) -> str:
+    nodes = json.loads((folder() / "state.json").read_text())["nodes"]
+    return str(next(node["address"] for node in nodes if node["name"] == name))
+
+
 @contextmanager
 def running(*arguments: object) -> Iterator[subprocess.Popen[bytes]]:
     """The same, in the background."""

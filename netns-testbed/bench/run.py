@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import interfaces
+import steering
 import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
 from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
@@ -177,6 +178,8 @@ GROUPS: list[Callable[[], Rows]] = [
     memory,
     telemetry.telemetry,
     telemetry.telemetry_cost,
+    steering.steering,
+    steering.steering_goals,
     xdp,
 ]
 

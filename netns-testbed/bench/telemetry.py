@@ -5,11 +5,10 @@ import statistics
 import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from cells import MIB, Rows, judged, ms
-from network import ENVIRONMENT, Network, Sweep, output_of, running
+from network import ENVIRONMENT, Network, Sweep, address_of, folder, output_of, running
 
 FABRIC = Network("leaf-spine", hosts=2, mbit=100, options="--leaves 2 --spines 1")
 WIRE = "w2b"  # from leaf0 towards spine0
@@ -27,15 +26,6 @@ def qdisc() -> Any:
 def link() -> Any:
     links = json.loads(output_of("exec", "h0", "--", "wiresum", "show", "--json"))["links"]
     return next(one for one in links if (one["from"], one["to"]) == ("leaf0", "spine0"))
-
-
-def folder() -> Path:
-    return Path("/run/wiresum-testbed", ENVIRONMENT["WIRESUM_TESTBED"])
-
-
-def address_of(name: str) -> str:
-    nodes = json.loads((folder() / "state.json").read_text())["nodes"]
-    return str(next(node["address"] for node in nodes if node["name"] == name))
 
 
 def compare(traffic: str) -> tuple[str, ...]:
