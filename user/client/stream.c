@@ -199,6 +199,8 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 
 void ws_stream_send(struct ws_stream *stream)
 {
+	bool was_idle = !stream->flying;
+
 	if (stream->frozen)
 		return;
 	if (stream->congestion.chunks_per_ns > 0)
@@ -215,6 +217,8 @@ void ws_stream_send(struct ws_stream *stream)
 			break;
 		stream->next++;
 	}
+	if (was_idle)
+		stream->congestion.burst_ns = stream->stamp_ns;
 	stream->congestion.is_limit = stream->flying >= (uint32_t)stream->congestion.window;
 	ws_udp_flush(&stream->udp);
 }
