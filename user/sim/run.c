@@ -3,7 +3,7 @@
 #include "user/sim/sim.h"
 #include "user/telemetry/traffic.h"
 
-#define SWITCH_NS (200 * WS_MS)	   /* from an offer to its use */
+#define SWITCH_NS (400 * WS_MS)	   /* from an offer to its use */
 #define FULL_QUEUE_NS (20 * WS_MS) /* what a job's window puts before its narrowest link */
 #define WIRE_BITS_PER_BYTE (8.0 * 1514 / (WS_MAX_WORDS * WS_WORD_BYTES))
 
