@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import interfaces
+import planning
 import steering
 import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
@@ -180,6 +181,8 @@ GROUPS: list[Callable[[], Rows]] = [
     telemetry.telemetry_cost,
     steering.steering,
     steering.steering_goals,
+    planning.baselines,
+    planning.lingjun,
     xdp,
 ]
 
