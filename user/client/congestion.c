@@ -81,7 +81,8 @@ void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, 
 	congestion->results_in_round++;
 	congestion->round_is_full &= congestion->is_limit;
 	if (sent_ns > congestion->burst_ns) {
-		congestion->least_in_round_ns = MIN(congestion->least_in_round_ns, now_ns - sent_ns);
+		congestion->least_in_round_ns = MIN(congestion->least_in_round_ns,
+						    now_ns - sent_ns);
 		if (sent_ns > congestion->round_ns)
 			end_round(congestion, now_ns, path_ns);
 	}

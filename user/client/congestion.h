@@ -16,7 +16,8 @@ struct ws_congestion {
 	double goal;	  /* for quick growth in this round */
 	bool is_limit;	  /* the sender has more than the window lets it send */
 	int64_t round_ns; /* a round ends with the result of a chunk that was sent after this */
-	int64_t burst_ns; /* the end of the burst that follows a pause, whose first chunks meet no queue */
+	int64_t burst_ns; /* the end of the burst that follows a pause, whose first chunks meet no
+			     queue */
 	int64_t least_in_round_ns;
 	uint32_t lost_in_round;
 	uint32_t results_in_round;

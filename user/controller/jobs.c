@@ -62,7 +62,6 @@ int ws_job_keep(struct ws_session *session, const json_t *request)
 	if (number != job->in_use.number) {
 		json_decref(job->in_use.trees);
 		job->in_use = (struct ws_offer){};
-		ws_footprint_free(&job->sender.in_use);
 	}
 	if (number && number == job->on_trial.number) {
 		job->in_use = job->on_trial;
@@ -72,6 +71,8 @@ int ws_job_keep(struct ws_session *session, const json_t *request)
 	} else {
 		json_decref(job->on_trial.trees);
 	}
+	if (!job->in_use.number)
+		ws_footprint_free(&job->sender.in_use);
 	job->on_trial = (struct ws_offer){};
 	ws_footprint_free(&job->sender.proposed);
 	ws_routes_order(session->controller);

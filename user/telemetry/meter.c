@@ -16,6 +16,15 @@
 #define LONGEST_QUEUE_NS (10 * WS_MS)
 #define LEAST_LOAD_BPS 1e6
 
+static double least_load_bps(const struct ws_meter *meter)
+{
+	double least_bps = meter->readings[0].load_bps;
+
+	for (int i = 1; i < WS_METER_READINGS; i++)
+		least_bps = MIN(least_bps, meter->readings[i].load_bps);
+	return least_bps;
+}
+
 static bool has_standing_queue(struct ws_reading reading)
 {
 	return reading.load_bps >= LEAST_LOAD_BPS &&
@@ -28,7 +37,7 @@ static bool has_standing_queue(struct ws_reading reading)
 static void learn_capacity(struct ws_meter *meter, struct ws_own_load own, double rated_bps,
 			   int64_t now_ns)
 {
-	double most_bps = own.bps;
+	double most_bps = own.most_bps;
 
 	for (int i = 0; i < WS_METER_READINGS; i++)
 		most_bps = MAX(most_bps, meter->readings[i].load_bps);
@@ -51,7 +60,9 @@ void ws_meter_add(struct ws_meter *meter, struct ws_reading reading, struct ws_o
 	memmove(meter->readings + 1, meter->readings, sizeof(meter->readings) - sizeof(reading));
 	meter->readings[0] = reading;
 	meter->read_ns = now_ns;
-	if (ws_meter_load_bps(meter) * SLOW > meter->capacity_bps)
+	meter->fresh = MIN(meter->fresh + 1, WS_METER_READINGS);
+	meter->known_bps = MIN(meter->known_bps, MAX(reading.load_bps - own.least_bps, 0));
+	if (least_load_bps(meter) * SLOW > meter->capacity_bps)
 		meter->capacity_bps = 0;
 	if (has_standing_queue(reading)) {
 		meter->strikes = MIN(meter->strikes + 1, STRIKES);
@@ -62,19 +73,25 @@ void ws_meter_add(struct ws_meter *meter, struct ws_reading reading, struct ws_o
 	}
 }
 
+void ws_meter_hold(struct ws_meter *meter, struct ws_own_load own)
+{
+	meter->known_bps = ws_meter_other_bps(meter, own);
+	meter->fresh = 0;
+}
+
 void ws_meter_age(struct ws_meter *meter, int64_t now_ns)
 {
 	if (now_ns > meter->read_ns + STALE_NS)
-		memset(meter->readings, 0, sizeof(meter->readings));
+		*meter = (struct ws_meter){ .capacity_bps = meter->capacity_bps,
+					    .doubt_ns = meter->doubt_ns };
 	if (now_ns > meter->doubt_ns)
 		meter->capacity_bps = 0;
 }
 
-double ws_meter_load_bps(const struct ws_meter *meter)
+double ws_meter_other_bps(const struct ws_meter *meter, struct ws_own_load own)
 {
-	double least_bps = meter->readings[0].load_bps;
+	double seen_bps = meter->fresh == WS_METER_READINGS ? least_load_bps(meter) - own.most_bps :
+							      0;
 
-	for (int i = 1; i < WS_METER_READINGS; i++)
-		least_bps = MIN(least_bps, meter->readings[i].load_bps);
-	return least_bps;
+	return MAX(seen_bps, meter->known_bps);
 }

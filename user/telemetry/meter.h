@@ -16,7 +16,8 @@ struct ws_reading {
 
 /* What jobs put on the link meanwhile. */
 struct ws_own_load {
-	double bps;
+	double least_bps;
+	double most_bps;
 	double duty; /* the part of the time for which they were sending; 1 for none */
 };
 
@@ -24,6 +25,8 @@ struct ws_own_load {
 struct ws_meter {
 	struct ws_reading readings[WS_METER_READINGS]; /* the latest first */
 	int64_t read_ns;
+	int fresh;	     /* readings since a job's plan changed here */
+	double known_bps;    /* of other traffic, then */
 	int strikes;	     /* intervals in a row through which a queue has stood */
 	double capacity_bps; /* 0 while nothing speaks against its stated rate */
 	int64_t doubt_ns;    /* when that is given up */
@@ -32,7 +35,9 @@ struct ws_meter {
 
 void ws_meter_add(struct ws_meter *meter, struct ws_reading reading, struct ws_own_load own,
 		  double rated_bps, int64_t now_ns);
+/* A job's plan is about to change here, which blurs the next readings. */
+void ws_meter_hold(struct ws_meter *meter, struct ws_own_load own);
 /* Forgets what has not been confirmed for too long. */
 void ws_meter_age(struct ws_meter *meter, int64_t now_ns);
-/* What it has carried in each of the last intervals, at least. */
-double ws_meter_load_bps(const struct ws_meter *meter);
+/* Of traffic that is no job's. It errs on the low side. */
+double ws_meter_other_bps(const struct ws_meter *meter, struct ws_own_load own);

@@ -7,11 +7,13 @@
 #include "user/plan/planners.h"
 
 #define MEAN_NS (3 * WS_SECOND)
-#define SETTLING_NS (5 * WS_REPORT_NS / 2) /* after which a job's last plan is out of the meters   \
-					    */
+#define SETTLING_NS                                                                                \
+	(5 * WS_REPORT_NS / 2) /* after which a job's last plan is out of the meters               \
+				*/
 
 /* As parts of a link's capacity. */
 #define NOISE 0.05
+#define IDLE 1e-3
 #define LEAST_SPARE 0.02 /* whoever fills a link gives some of it up */
 #define WHEN_DOWN 1e-4	 /* a job that has no other way still gets a plan */
 
@@ -50,11 +52,15 @@ static void count_own(struct ws_traffic *traffic, const struct ws_sender *sender
 	for (int i = 0; i < sender->in_use.use_count; i++) {
 		const struct ws_use *use = &sender->in_use.uses[i];
 		struct ws_own_load *own = &traffic->own[use->link];
+		double least_bps = WS_FASTEST_BPS;
 		double most_bps = 0;
 
-		for (int report = 0; report < WS_SENDER_REPORTS; report++)
+		for (int report = 0; report < WS_SENDER_REPORTS; report++) {
+			least_bps = MIN(least_bps, sender->tree_bps[report][use->tree]);
 			most_bps = MAX(most_bps, sender->tree_bps[report][use->tree]);
-		own->bps += most_bps * use->load;
+		}
+		own->least_bps += least_bps * use->load;
+		own->most_bps += most_bps * use->load;
 		if (most_bps > 0)
 			own->duty = MIN(own->duty, sender->duty);
 	}
@@ -62,7 +68,7 @@ static void count_own(struct ws_traffic *traffic, const struct ws_sender *sender
 
 static bool is_active(const struct ws_traffic *traffic, int link, double bps)
 {
-	return bps > NOISE * ws_rated_bps(traffic->fabric, link);
+	return bps > IDLE * ws_rated_bps(traffic->fabric, link);
 }
 
 /* Uses the spare rates for its sums, and leaves zeros there. */
@@ -120,14 +126,27 @@ void ws_traffic_join(struct ws_traffic *traffic, struct ws_sender *sender)
 	LIST_INSERT_HEAD(&traffic->senders, sender, link);
 }
 
+static void hold_meters(struct ws_traffic *traffic, const struct ws_footprint *plan)
+{
+	for (int i = 0; i < plan->use_count; i++) {
+		int link = plan->uses[i].link;
+
+		for (int end = 2 * link; end < 2 * link + 2; end++)
+			ws_meter_hold(&traffic->meters[end], traffic->own[link]);
+	}
+}
+
 /* What it sent last must not seem to be someone else's. */
+static void retire_plan(struct ws_traffic *traffic, struct ws_sender *sender)
+{
+	hold_meters(traffic, &sender->in_use);
+	ws_footprint_free(&sender->in_use);
+}
+
 void ws_traffic_leave(struct ws_traffic *traffic, struct ws_sender *sender)
 {
-	for (int i = 0; i < 2 * sender->in_use.use_count; i++)
-		traffic->meters[2 * sender->in_use.uses[i / 2].link + i % 2].readings[0].load_bps =
-			0;
+	retire_plan(traffic, sender);
 	LIST_REMOVE(sender, link);
-	ws_footprint_free(&sender->in_use);
 	ws_footprint_free(&sender->proposed);
 	free(sender->spare_bps);
 }
@@ -148,7 +167,8 @@ void ws_traffic_adopt(struct ws_traffic *traffic, struct ws_sender *sender)
 
 	if (!sender->settled_ns)
 		sender->mean_bps = limit.rate_bps;
-	ws_footprint_free(&sender->in_use);
+	hold_meters(traffic, &sender->proposed);
+	retire_plan(traffic, sender);
 	sender->in_use = sender->proposed;
 	sender->proposed = (struct ws_footprint){};
 	memset(sender->tree_bps, 0, sizeof(sender->tree_bps));
@@ -167,7 +187,7 @@ static double capacity_of(const struct ws_traffic *traffic, int end)
 
 static double foreign_bps(const struct ws_traffic *traffic, int end)
 {
-	double bps = ws_meter_load_bps(&traffic->meters[end]) - traffic->own[end / 2].bps;
+	double bps = ws_meter_other_bps(&traffic->meters[end], traffic->own[end / 2]);
 
 	return bps > NOISE * capacity_of(traffic, end) ? bps : 0;
 }
@@ -194,8 +214,10 @@ static void find_spare(struct ws_traffic *traffic, const struct ws_sender *sende
 		double others_bps = traffic->planned_bps[link] - spare_bps[link];
 		int others = traffic->active[link] - is_active(traffic, link, spare_bps[link]);
 
-		spare_bps[link] = others > 0 ? MAX(room_bps - others_bps, room_bps / (others + 1)) :
-					       room_bps;
+		spare_bps[link] = others_bps < NOISE * room_bps ?
+					  room_bps :
+					  MAX(room_bps - others_bps,
+					      room_bps / (MAX(others, 1) + 1));
 	}
 }
 
