@@ -94,8 +94,15 @@ class Cluster:
     def served(self, name):
         return next(box["served"] for box in self.show()["aggregators"] if box["name"] == name)
 
-    def sent_bytes(self, host):
-        (link,) = json.loads(self.exec(host, "ip", "-j", "-s", "link", "show", "eth0").stdout)
+    def ip(self, node, command):
+        return json.loads(self.exec(node, "ip", "-j", *command.split()).stdout or "[]")
+
+    def port(self, node, towards):
+        (link,) = self.ip(node, f"address show to-{towards} scope global")
+        return next(one["local"] for one in link["addr_info"] if one)
+
+    def sent_bytes(self, node, interface="eth0"):
+        (link,) = self.ip(node, f"-s link show {interface}")
         return link["stats64"]["tx"]["bytes"]
 
     def start_agent(self, node, *arguments, under=()):

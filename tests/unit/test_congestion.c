@@ -11,7 +11,8 @@ struct outcome {
 	double lost; /* the share of the chunks that the queue dropped */
 };
 
-static struct outcome simulate(int64_t path_ns, int queue, double loss)
+/* Each call of so many chunks waits for the one before it. */
+static struct outcome simulate_calls(int64_t path_ns, int queue, double loss, int call)
 {
 	static struct {
 		int64_t sent_ns;
@@ -23,6 +24,7 @@ static struct outcome simulate(int64_t path_ns, int queue, double loss)
 	int sent = 0;
 	int known = 0;
 	int dropped = 0;
+	int call_end = 0;
 
 	ws_congestion_start(&congestion, 64, 1024);
 	for (int64_t now_ns = CHUNK_NS; now_ns < TICKS * CHUNK_NS; now_ns += CHUNK_NS) {
@@ -34,7 +36,11 @@ static struct outcome simulate(int64_t path_ns, int queue, double loss)
 				ws_congestion_on_result(&congestion, flying[known % RING].sent_ns,
 							now_ns, path_ns);
 		}
-		for (; sent - known < (int)congestion.window; sent++) {
+		if (known == sent) {
+			congestion.burst_ns = now_ns;
+			call_end = sent + call;
+		}
+		for (; sent - known < (int)congestion.window && sent < call_end; sent++) {
 			bool is_full = free_ns - now_ns > queue * CHUNK_NS;
 
 			free_ns = MAX(free_ns, now_ns) + (is_full ? 0 : CHUNK_NS);
@@ -43,9 +49,22 @@ static struct outcome simulate(int64_t path_ns, int queue, double loss)
 			flying[sent % RING].known_ns = free_ns + path_ns;
 			flying[sent % RING].lost = is_full || drand48() < loss;
 		}
-		congestion.is_limit = true;
+		congestion.is_limit = sent - known >= (int)congestion.window;
 	}
 	return (struct outcome){ (double)(sent - dropped) / TICKS, (double)dropped / sent };
+}
+
+static struct outcome simulate(int64_t path_ns, int queue, double loss)
+{
+	return simulate_calls(path_ns, queue, loss, 2 * TICKS);
+}
+
+static void a_queue_that_empties_between_calls_does_not_swell_it(void **state)
+{
+	struct outcome seen = simulate_calls(100 * WS_US, 200, 0, 700);
+
+	(void)state;
+	assert_true(seen.busy > 0.97 && seen.lost < 1e-4);
 }
 
 static void it_fills_long_and_short_paths_despite_random_loss(void **state)
@@ -82,6 +101,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_fills_long_and_short_paths_despite_random_loss),
 		cmocka_unit_test(it_does_not_flood_a_queue),
+		cmocka_unit_test(a_queue_that_empties_between_calls_does_not_swell_it),
 		cmocka_unit_test(it_does_not_flood_a_queue_too_short_to_show_a_delay),
 	};
 

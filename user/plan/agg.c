@@ -34,7 +34,10 @@ static bool build(struct ws_guide *guide, int server, const int *first_nodes, st
 {
 	for (int depth = guide->scene->demand->flat ? 1 : 2; server >= 0 && depth; depth--) {
 		ws_footprint_free(footprint);
-		if (ws_build_candidate(guide, (struct ws_candidate){ server, depth, first_nodes },
+		if (ws_build_candidate(guide,
+				       (struct ws_candidate){ .root = server,
+							      .depth = depth,
+							      .first_nodes = first_nodes },
 				       &plan->trees[0], footprint))
 			return true;
 	}

@@ -1,6 +1,9 @@
 #include "user/plan/candidates.h"
 
+#include <string.h>
+
 #include "user/base/base.h"
+#include "user/plan/relays.h"
 
 #define MOST_DEPTH (WS_MAX_LEVELS - 1) /* one level is the members' own */
 #define MOST_POLLED 64		       /* members, for how near an agent is */
@@ -59,11 +62,9 @@ int ws_list_roots(struct ws_guide *guide, int roots[WS_MOST_ROOTS])
 	return count;
 }
 
-int ws_list_candidates(struct ws_guide *guide, struct ws_candidate list[WS_MOST_CANDIDATES])
+int ws_list_candidates(const struct ws_demand *demand, const int *roots, int root_count,
+		       struct ws_candidate list[WS_MOST_CANDIDATES])
 {
-	const struct ws_demand *demand = guide->scene->demand;
-	int roots[WS_MOST_ROOTS];
-	int root_count = ws_list_roots(guide, roots);
 	int count = 0;
 
 	for (int depth = 1; depth <= (demand->flat ? 1 : MOST_DEPTH); depth++) {
@@ -107,34 +108,51 @@ static int site_at(struct sketch *sketch, const struct ws_agent *agent, int pare
 	return site;
 }
 
+/* Moves each member's node up to that of its agent at this height, which is below the root. */
+static void climb(struct ws_guide *guide, struct ws_candidate candidate, int height, int *nodes)
+{
+	int members = guide->scene->demand->member_count;
+
+	if (!height && candidate.first_nodes) {
+		memcpy(nodes, candidate.first_nodes, members * sizeof(*nodes));
+	} else if (height && candidate.relay_count) {
+		ws_choose_relays(guide, candidate.root, candidate.relays, candidate.relay_count,
+				 nodes);
+	} else {
+		for (int member = 0; member < members; member++)
+			nodes[member] =
+				ws_guide_next_agent(guide, nodes[member], candidate.root)->node;
+	}
+}
+
 static bool hang_members(struct sketch *sketch, struct ws_candidate candidate)
 {
 	struct ws_guide *guide = sketch->guide;
 	const struct ws_scene *scene = guide->scene;
-	const struct ws_agent *root = guide->agent_at[candidate.root];
-	int depth = MIN(candidate.depth, MOST_DEPTH);
-	bool is_worth_a_level = depth == 1;
+	int members = scene->demand->member_count;
+	int top = MIN(candidate.depth, MOST_DEPTH) - 1;
+	int nodes[MOST_DEPTH][WS_MAX_RANKS];
+	bool is_worth_a_level = !top;
 
+	for (int height = 0; height < top; height++) {
+		memcpy(nodes[height], height ? nodes[height - 1] : scene->member_nodes,
+		       members * sizeof(int));
+		climb(guide, candidate, height, nodes[height]);
+	}
 	sketch->tree->site_count = 0;
-	for (int member = 0; member < scene->demand->member_count; member++) {
-		const struct ws_agent *chain[MOST_DEPTH] = { root, root, root };
-		int node = scene->member_nodes[member];
-		int site = -1;
+	for (int member = 0; member < members; member++) {
+		const struct ws_agent *agent = guide->agent_at[candidate.root];
+		int site = site_at(sketch, agent, -1, top);
 
-		for (int i = 0; i < depth - 1; i++) {
-			chain[i] = !i && candidate.first_nodes ?
-					   guide->agent_at[candidate.first_nodes[member]] :
-					   ws_guide_next_agent(guide, node, candidate.root);
-			node = chain[i]->node;
-			is_worth_a_level |= i == depth - 2 && chain[i] != root;
+		for (int height = top - 1; height >= 0 && site >= 0; height--) {
+			agent = guide->agent_at[nodes[height][member]];
+			is_worth_a_level |= height == top - 1 && agent->node != candidate.root;
+			site = site_at(sketch, agent, site, height);
 		}
-		for (int i = depth - 1; i >= 0; i--) {
-			site = site_at(sketch, chain[i], site, i);
-			if (site < 0)
-				return false;
-		}
+		if (site < 0)
+			return false;
 		sketch->tree->first[member] =
-			(struct ws_hop){ site, ws_scene_dial_from_member(scene, member, chain[0]) };
+			(struct ws_hop){ site, ws_scene_dial_from_member(scene, member, agent) };
 	}
 	return is_worth_a_level;
 }

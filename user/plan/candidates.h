@@ -8,6 +8,9 @@ struct ws_candidate {
 	int depth; /* in sites, for an agent's tree; 0 for a host tree */
 	/* By member, the node of its first agent; or NULL for the first on its way to the root. */
 	const int *first_nodes;
+	/* At depth 3, nodes to choose the middle level among; or none for the next on each way. */
+	const int *relays;
+	int relay_count;
 };
 
 #define WS_MOST_ROOTS WS_MAX_TREES
@@ -15,7 +18,8 @@ struct ws_candidate {
 
 /* The nodes of the agents that are nearest to the job as a whole, in order. Returns how many. */
 int ws_list_roots(struct ws_guide *guide, int roots[WS_MOST_ROOTS]);
-int ws_list_candidates(struct ws_guide *guide, struct ws_candidate list[WS_MOST_CANDIDATES]);
+int ws_list_candidates(const struct ws_demand *demand, const int *roots, int root_count,
+		       struct ws_candidate list[WS_MOST_CANDIDATES]);
 /*
  * Builds the tree, and adds its loads and routes to the footprint, which must be freed and not
  * used if this returns false: then there is no such tree.

@@ -138,6 +138,19 @@ const struct ws_agent *ws_guide_next_agent(struct ws_guide *guide, int from, int
 	return guide->agent_at[to];
 }
 
+double ws_guide_toll(struct ws_guide *guide, int from, int to)
+{
+	double toll = ws_guide_hops(guide, from, to) < 0 ? INFINITY : 0;
+
+	while (ws_guide_hops(guide, from, to) > 0) {
+		int end = cheapest_end(guide, from, to, CURRENT);
+
+		toll += (guide->tolls ?: guide->plain_tolls)[end / 2];
+		from = ws_node_across(guide->scene->fabric, end);
+	}
+	return toll;
+}
+
 double ws_guide_seconds(struct ws_guide *guide, int from, int via, int to)
 {
 	const int stops[] = { via, to };

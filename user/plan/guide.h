@@ -34,6 +34,8 @@ void ws_guide_set_tolls(struct ws_guide *guide, const double *tolls);
 int ws_guide_hops(struct ws_guide *guide, int from, int to);
 /* The first agent after `from` on the cheapest way, or else the one at `to`. */
 const struct ws_agent *ws_guide_next_agent(struct ws_guide *guide, int from, int to);
+/* Along the cheapest way, or INFINITY if there is none. */
+double ws_guide_toll(struct ws_guide *guide, int from, int to);
 /* How long a large tensor takes along the cheapest ways through `via`, at their narrowest. */
 double ws_guide_seconds(struct ws_guide *guide, int from, int via, int to);
 

@@ -22,6 +22,8 @@ struct choice {
 struct search {
 	struct ws_guide *guide;
 	struct ws_tree *tree; /* to try candidates in */
+	int roots[WS_MOST_ROOTS];
+	int root_count;
 	struct ws_candidate candidates[WS_MOST_CANDIDATES];
 	int candidate_count;
 	struct choice *choices;
@@ -38,7 +40,9 @@ static void open_search(struct search *search, struct ws_guide *guide, struct ws
 		(struct search){ .guide = guide,
 				 .tree = &plan->trees[0],
 				 .rows = ws_zeros(guide->scene->fabric->link_count, sizeof(int)) };
-	search->candidate_count = ws_list_candidates(guide, search->candidates);
+	search->root_count = ws_list_roots(guide, search->roots);
+	search->candidate_count = ws_list_candidates(guide->scene->demand, search->roots,
+						     search->root_count, search->candidates);
 	ws_program_add_row(&search->program, 0, WS_FASTEST_BPS / UNIT_BPS);
 }
 
@@ -93,13 +97,20 @@ static void consider(struct search *search, struct ws_candidate candidate)
 	ws_footprint_free(&footprint);
 }
 
-/* Returns whether there are new choices. */
+/* Returns whether there are new choices. Trees with relays, which cost more to find, come last. */
 static bool widen(struct search *search)
 {
 	int before = search->choice_count;
 
 	for (int i = 0; i < search->candidate_count; i++)
 		consider(search, search->candidates[i]);
+	if (search->choice_count > before || search->guide->scene->demand->flat)
+		return search->choice_count > before;
+	for (int i = 0; i < search->root_count; i++)
+		consider(search, (struct ws_candidate){ .root = search->roots[i],
+							.depth = WS_MAX_LEVELS - 1,
+							.relays = search->roots,
+							.relay_count = search->root_count });
 	return search->choice_count > before;
 }
 
