@@ -74,7 +74,6 @@ def test_times_that_can_be_worked_out_by_hand():
     ("options", "changes"),
     [
         ("", 0),
-        ("--busy spine0 --load 8%", 0),
         ("--busy spine1,spine0 --every 10s", 9),
         ("--slow leaf1,spine0,20mbit,3s", 1),
         ("--jobs 2 --job-hosts 8", 0),
@@ -83,6 +82,11 @@ def test_times_that_can_be_worked_out_by_hand():
 def test_a_job_moves_when_that_is_worth_it_and_only_then(options, changes):
     found = simulate(f"leaf-spine --planner stripe --duration 100s {options}")["stripe"]
     assert (found["changes"], found["last_bps"]) == (changes, 200e6)
+
+
+def test_a_small_gain_is_not_worth_a_change():
+    found = simulate("leaf-spine --planner stripe --busy spine0 --load 8%")["stripe"]
+    assert (found["changes"], found["last_bps"]) == (0, 184e6)
 
 
 def test_jobs_that_share_links_come_to_rest():
