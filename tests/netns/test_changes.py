@@ -137,6 +137,13 @@ class Storm:
     def start_agent(self):
         return self.cluster.start_agent("r0", "--topology", self.cluster.folder / "topology.yaml")
 
+    def joins_in_xdp(self):
+        """Not until the controller has heard that the link is up again."""
+        if self.job.join().path() == "xdp":
+            return True
+        self.job.ask("leave")
+        return False
+
     def start_calls(self, chunks):
         for count in chunks:
             self.job.tell("start", count=count * CHUNK_BYTES // 4, in_place=True)
@@ -174,7 +181,7 @@ class Storm:
     def weather(self, seed):
         dice = random.Random(seed)
         chunks = [dice.choice([1, 2, dice.randint(3, 300)]) for _ in range(4)]
-        assert self.job.join().path() == "xdp"
+        eventually(self.joins_in_xdp)
         failure = [self.kill_agent, self.cut_link, self.lose_the_last_results][seed % 3](
             dice, chunks
         )

@@ -1,5 +1,6 @@
 #include "user/agent/loads.h"
 
+#include <linux/if.h>
 #include <netlink/route/link.h>
 #include <stdio.h>
 
@@ -11,7 +12,7 @@ static void note(struct ws_load *port, struct rtnl_link *link, int64_t elapsed_n
 	static const rtnl_link_stat_id_t counters[] = { RTNL_LINK_RX_BYTES, RTNL_LINK_TX_BYTES };
 
 	port->ifindex = rtnl_link_get_ifindex(link);
-	port->is_down = !(rtnl_link_get_flags(link) & IFF_RUNNING);
+	port->is_down = !(rtnl_link_get_flags(link) & IFF_LOWER_UP);
 	for (int way = 0; way < 2; way++) {
 		uint64_t bytes = rtnl_link_get_stat(link, counters[way]);
 

@@ -6,8 +6,11 @@
 #include "user/client/stream.h"
 
 #define SHORTEST_TIMER_NS (500 * WS_US)
-#define LONGEST_BACKOFF_NS (100 * WS_MS)
+#define LONGEST_BACKOFF_NS                                                                         \
+	(60 * WS_MS) /* however long the path, so that silence is soon noticed                     \
+		      */
 #define SILENT_QUERIES 10
+#define SILENT_ROUND_TRIPS 4
 
 static void set_timer(struct ws_stream *stream)
 {
@@ -15,7 +18,7 @@ static void set_timer(struct ws_stream *stream)
 	int64_t first_ns = MAX(2 * repair->round_trip_ns, SHORTEST_TIMER_NS);
 	int64_t backed_off_ns = MIN(first_ns << MIN(repair->rounds, 8), LONGEST_BACKOFF_NS);
 
-	repair->timer_ns = stream->now_ns + MAX(first_ns, backed_off_ns);
+	repair->timer_ns = stream->now_ns + (repair->rounds ? backed_off_ns : first_ns);
 }
 
 void ws_repair_restart_timer(struct ws_stream *stream)
@@ -104,6 +107,7 @@ const struct ws_link *ws_repair_find_silence(const struct ws_stream *stream, int
 {
 	if (stream->repair.rounds < SILENT_QUERIES || !stream->flying)
 		return NULL;
+	for_ns = MAX(for_ns, SILENT_ROUND_TRIPS * stream->repair.round_trip_ns);
 	for (uint32_t tree = 0; tree < stream->course->trees; tree++) {
 		const struct ws_route *route = &stream->routes[tree];
 
