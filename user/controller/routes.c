@@ -44,6 +44,8 @@ void ws_routes_order(const struct ws_controller *controller)
 			by_node[box->agent.node] = json_object();
 	}
 	TAILQ_FOREACH(job, &controller->jobs, link) {
+		if (!controller->fabric)
+			break;
 		add_pins(controller, &job->sender.in_use, by_node);
 		add_pins(controller, &job->sender.proposed, by_node);
 	}

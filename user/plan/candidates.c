@@ -131,7 +131,7 @@ static bool hang_members(struct sketch *sketch, struct ws_candidate candidate)
 	const struct ws_scene *scene = guide->scene;
 	int members = scene->demand->member_count;
 	int top = MIN(candidate.depth, MOST_DEPTH) - 1;
-	int nodes[MOST_DEPTH][WS_MAX_RANKS];
+	int nodes[MOST_DEPTH - 1][WS_MAX_RANKS] = {};
 	bool is_worth_a_level = !top;
 
 	for (int height = 0; height < top; height++) {
