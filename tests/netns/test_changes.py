@@ -126,6 +126,20 @@ def test_a_hosts_link_that_flaps_only_delays_the_call(router, path, host):
     job.reduce_until(lambda: job.path() == path)
 
 
+@pytest.mark.alone
+def test_a_stuck_job_does_not_wait_for_a_trial_that_is_stuck_too(up):
+    cluster = up("sidecar --hosts 4 --no-agents", plain=True)
+    cluster.start_agent("h0", "--userspace", "--topology", cluster.folder / "topology.yaml")
+    job = cluster.job(3)
+    assert job.path() == "agent"
+    cluster.drop_udp("h1", "udp sport 7471")
+    cluster.start_agent("r0")
+    eventually(lambda: leased(cluster)[1])
+    start = time.monotonic()
+    job.reduce(1000)
+    assert time.monotonic() - start < MOVING_AGAIN_SECONDS
+
+
 class Storm:
     """A sidecar that fails in each way, at a moment that a seed chooses, and is then mended."""
 

@@ -8,6 +8,7 @@
 #include "user/proto/plans.h"
 
 #define XDP_PATIENCE_NS (8 * WS_SECOND) /* with WIRESUM_REQUIRE, for an aggregator to come back */
+#define TRIAL_PATIENCE_NS (200 * WS_MS) /* of a job that is stuck, with a plan that may be too */
 #define POLL_NS WS_SECOND
 #define HOST_TRIES 2 /* the second leaves out the hosts that were not reached */
 
@@ -254,6 +255,25 @@ void ws_captain_on_waited(struct wiresum_comm *comm, const json_t *event)
 			       json_object_get(event, "waited_ns"));
 }
 
+static void drop_trial(struct wiresum_comm *comm)
+{
+	comm->captain->phase = IDLE;
+	ws_petition_back_off(&comm->captain->petition);
+	ws_petition_keep_only(&comm->captain->petition, number_in_use(comm));
+	ws_crew_tell(&comm->crew, "forget", NULL);
+}
+
+/* When a job that is stuck gives up the plan that was on trial, for the one that needs nobody. */
+static int64_t impatience_ns(const struct wiresum_comm *comm)
+{
+	const struct ws_captain *captain = comm->captain;
+
+	if (captain->phase != TRYING || !captain->need.is_felt || captain->need.host_tries ||
+	    !comm->course || comm->roster.demand.only_xdp)
+		return WS_NEVER;
+	return captain->need.since_ns + TRIAL_PATIENCE_NS;
+}
+
 int64_t ws_captain_step(struct wiresum_comm *comm)
 {
 	struct ws_captain *captain = comm->captain;
@@ -261,6 +281,8 @@ int64_t ws_captain_step(struct wiresum_comm *comm)
 	if (!captain)
 		return WS_NEVER;
 	hear_controller(comm);
+	if (ws_now_ns() >= impatience_ns(comm))
+		drop_trial(comm);
 	if (captain->phase == SWITCHING && number_in_use(comm) == captain->number) {
 		captain->phase = IDLE;
 		captain->need = (struct need){};
@@ -270,7 +292,8 @@ int64_t ws_captain_step(struct wiresum_comm *comm)
 
 	int64_t poll_ns = poll_waits(comm);
 	int64_t tally_ns = ws_tally_step(&captain->tally, &comm->stream, &captain->petition);
-	int64_t next_ns = captain->phase == ASKING ? captain->petition.give_up_ns : WS_NEVER;
+	int64_t next_ns = captain->phase == ASKING ? captain->petition.give_up_ns :
+						     impatience_ns(comm);
 
 	if (captain->phase == IDLE)
 		next_ns = act(comm);
@@ -286,7 +309,7 @@ void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event)
 		return;
 	captain->need = (struct need){ .is_felt = true, .since_ns = ws_now_ns() };
 	note_why(captain, ws_status_of(event));
-	if (captain->phase != TRYING) /* a plan that is on trial is the quickest way out */
+	if (captain->phase != TRYING) /* a plan that is on trial may be the quickest way out */
 		captain->phase = IDLE;
 	captain->petition.pause_ns = 0;
 	ws_petition_back_off(&captain->petition);
@@ -331,10 +354,7 @@ static void abandon_trial(struct wiresum_comm *comm)
 	struct ws_captain *captain = comm->captain;
 	int status = ws_status_of(json_array_get(captain->trial.failures, 0));
 
-	captain->phase = IDLE;
-	ws_petition_back_off(&captain->petition);
-	ws_petition_keep_only(&captain->petition, number_in_use(comm));
-	ws_crew_tell(&comm->crew, "forget", NULL);
+	drop_trial(comm);
 	/* A rank that answered this late was stopped, and then the network is not to blame. */
 	if (ws_now_ns() > captain->trial.first_failure_ns + WS_GREETING_NS / 2) {
 		captain->need = (struct need){ .is_felt = !comm->course };

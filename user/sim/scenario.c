@@ -204,7 +204,8 @@ static int deal_jobs(struct sim_scenario *scenario, const struct reading *readin
 		struct sim_job *job = add_job(scenario);
 		long wanted = range[0] + rand_r(&state) % (MIN(range[1], count) - range[0] + 1);
 
-		for (left = left < wanted ? count : left; left && job->host_count < wanted; left--) {
+		for (left = left < wanted ? count : left; left && job->host_count < wanted;
+		     left--) {
 			int *drawn = &hosts[rand_r(&state) % left];
 
 			job->hosts[job->host_count++] = *drawn;
