@@ -28,7 +28,7 @@ BPF_FLAGS := $(COMMON_FLAGS) -target bpf -mcpu=v3 -O2 -g \
 
 objects = $(patsubst %.c,$(B)/objects/%.o,$(filter-out %.bpf.c,$(wildcard $(1))))
 BASE := $(call objects,user/base/*.c)
-PROTO := $(call objects,user/proto/*.c user/plan/plan.c)
+PROTO := $(call objects,user/proto/*.c user/plan/plan.c user/plan/rhythm.c)
 LOADER := $(call objects,loader/*.c)
 STACK := $(call objects,user/aggregate/stack.c user/aggregate/shortcut.c)
 AGGREGATE := $(filter-out $(STACK),$(call objects,user/aggregate/*.c))

@@ -37,14 +37,15 @@ WS_INLINE struct ws_link *ws_link_at(const struct ws_pool *pool, __u32 stage_ind
 	return WS_POOL_ENTRY(pool, links, struct ws_link, index);
 }
 
-WS_INLINE __u32 ws_slot_index(const struct ws_stage *stage, __u32 chunk)
+/* Where the chunks' count wraps, a stage whose slots are no power of two takes no more. */
+WS_INLINE __u32 ws_slot_number(const struct ws_stage *stage, __u32 chunk)
 {
-	return stage->first_slot + (chunk & (stage->slots - 1));
+	return (chunk - WS_FIRST_CHUNK) % stage->slots;
 }
 
-WS_INLINE __u32 ws_first_row(const struct ws_stage *stage, __u32 chunk)
+WS_INLINE __u32 ws_first_row(const struct ws_stage *stage, __u32 slot_number)
 {
-	return stage->first_row + (chunk & (stage->slots - 1)) * (stage->children + 1);
+	return stage->first_row + slot_number * (stage->children + 1);
 }
 
 #ifndef __bpf__
@@ -56,12 +57,13 @@ static inline void ws_pool_prepare(const struct ws_pool *pool, const struct ws_s
 				   __u32 first_chunk)
 {
 	for (__u32 i = 0; i < stage->slots; i++) {
+		__u32 number = ws_slot_number(stage, first_chunk + i);
 		__u32 previous = first_chunk + i - stage->slots;
 
-		*ws_slot_at(pool, ws_slot_index(stage, previous)) =
+		*ws_slot_at(pool, stage->first_slot + number) =
 			(struct ws_slot){ .finished_chunk = previous, .forwarded_chunk = previous };
 		for (__u32 row = 0; row <= stage->children; row++)
-			ws_claim_at(pool, ws_first_row(stage, previous) + row)->chunk = previous;
+			ws_claim_at(pool, ws_first_row(stage, number) + row)->chunk = previous;
 	}
 	for (__u32 link = 0; link < WS_LINKS_PER_STAGE; link++)
 		*ws_link_at(pool, stage->index, link) = (struct ws_link){};

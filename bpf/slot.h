@@ -225,9 +225,10 @@ WS_INLINE enum ws_outcome ws_slot_step(const struct ws_stage *stage, struct ws_w
 {
 	const struct ws_header *header = &work->packet.header;
 	struct ws_seat seat = { .chunk = header->chunk, .previous = header->chunk - stage->slots };
+	__u32 number = ws_slot_number(stage, seat.chunk);
 
-	work->first_row = ws_first_row(stage, seat.chunk);
-	seat.slot = ws_slot_at(&work->pool, ws_slot_index(stage, seat.chunk));
+	work->first_row = ws_first_row(stage, number);
+	seat.slot = ws_slot_at(&work->pool, stage->first_slot + number);
 	seat.stored = ws_row_at(&work->pool, work->first_row + stage->children);
 	if (!seat.slot || !seat.stored)
 		return WS_DROP_INTERNAL;

@@ -27,7 +27,7 @@ struct ws_stage {
 	__u32 index; /* into the maps that have an entry for each stage */
 	__u32 children;
 	__u32 divisor; /* of an AVG: the job's ranks at level 1, and 1 above */
-	__u32 slots;   /* a power of two, so that chunk numbers may wrap */
+	__u32 slots;
 	__u32 first_slot;
 	__u32 first_row;
 	__u32 has_parent;

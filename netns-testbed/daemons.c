@@ -129,12 +129,24 @@ static int start_agent(struct tb_design *design, int node)
 	char agent[PATH_MAX];
 	int status = ws_beside_program("wiresum-agent", agent) ?: tb_enter(state->nodes[node].name);
 	pid_t pid = status ?: tb_fork_daemon(state, node);
+	char *given[][2] = {
+		{ "--token-file", token.text },
+		{ "--controller", is_head ? NULL : state->nodes[state->head].address },
+		{ "--topology", is_head ? topology.text : NULL },
+		{ "--planner", is_head ? design->planner : NULL },
+		{ "--scheduler", is_head ? design->scheduler : NULL },
+		{ "--slots", design->slots },
+	};
+	char *command[2 * WS_COUNT_OF(given) + 2] = { agent };
 
+	for (size_t i = 0, count = 1; i < WS_COUNT_OF(given); i++) {
+		if (given[i][1]) {
+			command[count++] = given[i][0];
+			command[count++] = given[i][1];
+		}
+	}
 	if (!pid)
-		_exit(ws_exit_status(tb_exec((char *[]){
-			agent, "--token-file", token.text, is_head ? "--topology" : "--controller",
-			is_head ? topology.text : state->nodes[state->head].address,
-			is_head && design->planner ? "--planner" : NULL, design->planner, NULL })));
+		_exit(ws_exit_status(tb_exec(command)));
 	return MIN(pid, 0);
 }
 

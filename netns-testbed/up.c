@@ -16,6 +16,8 @@ enum option_key {
 	IPV6,
 	NO_AGENTS,
 	PLANNER,
+	SCHEDULER,
+	SLOTS,
 	LOSS,
 	DUPLICATE,
 	REORDER,
@@ -35,6 +37,8 @@ static const struct argp_option options[] = {
 	{ "no-agents", NO_AGENTS, NULL, 0, "Load nothing: the network as other libraries find it",
 	  0 },
 	{ "planner", PLANNER, "NAME", 0, "How the controller chooses trees (stripe)", 0 },
+	{ "scheduler", SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 0 },
+	{ "slots", SLOTS, "N", 0, "The most that each agent has", 0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
 	{ "loss", LOSS, "P%", 0, "It is lost", 1 },
 	{ "duplicate", DUPLICATE, "P%", 0, "It arrives twice", 1 },
@@ -87,6 +91,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return parse_chance("--corrupt", value, &design->faults.corrupt);
 	case NO_AGENTS:
 		design->agents = false;
+		return 0;
+	case SCHEDULER:
+		design->scheduler = value;
+		return 0;
+	case SLOTS:
+		design->slots = value;
 		return 0;
 	case PLANNER:
 		design->planner = value;

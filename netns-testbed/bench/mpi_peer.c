@@ -29,7 +29,8 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &subject.rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &subject.ranks);
 
-	int status = ws_sweep_parse(argc, argv, &sweep) ?: ws_sweep_run(&sweep, &subject);
+	int status = ws_sweep_parse(argc, argv, NULL, NULL, &sweep) ?:
+								      ws_sweep_run(&sweep, &subject);
 
 	MPI_Finalize();
 	return ws_exit_status(status);

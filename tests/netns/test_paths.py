@@ -54,7 +54,7 @@ def test_a_wrong_token(up):
 def test_out_of_slots(up):
     cluster = up("router --hosts 6 --no-agents")
     cluster.start_agent("r0", "--pool", "256KiB")
-    first, second = cluster.job(6), cluster.job(6)
+    first, second = cluster.job(6, env={"WIRESUM_REQUIRE": "xdp"}), cluster.job(6)
     first.tell("reduce", count=100_000)
     assert_on_hosts(second, "out of slots")
     first.right()

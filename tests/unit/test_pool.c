@@ -31,14 +31,14 @@ static void leases_never_overlap_as_jobs_come_and_go(void **state)
 
 		*stage = (struct ws_stage){ .children = 1 + random_below(WS_MAX_CHILDREN),
 					    .slots = 256 };
-		if (ws_plan_lease(pool, others, count, stage)) {
+		if (ws_plan_lease(pool, others, count, WS_FEWEST_SLOTS + step % 5, stage)) {
 			assert_true(count > 4);
 			refusals++;
 			count--;
 			stages[random_below(count)] = stages[count];
 			continue;
 		}
-		assert_int_equal(__builtin_popcount(stage->slots), 1);
+		assert_in_range(stage->slots, WS_FEWEST_SLOTS + step % 5, 256);
 		assert_in_range(stage->first_slot + stage->slots, 1, pool.slots);
 		assert_in_range(stage->first_row + ws_stage_rows(stage), 1, pool.rows);
 		for (size_t i = 0; i < count; i++)

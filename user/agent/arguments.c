@@ -7,6 +7,7 @@
 #include "user/base/config.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
+#include "user/plan/pool.h"
 #include "user/proto/control.h"
 
 enum option_key {
@@ -22,6 +23,8 @@ enum option_key {
 	NO_ROUTES,
 	CLEANUP,
 	PLANNER,
+	SCHEDULER,
+	SLOTS,
 	CHECK
 };
 
@@ -33,6 +36,7 @@ static const struct argp_option options[] = {
 	  "(WIRESUM_TOKEN_FILE, or " WS_DEFAULT_TOKEN_FILE ")",
 	  0 },
 	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
+	{ "slots", SLOTS, "N", 0, "The most that they may have between them", 0 },
 	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
 	{ "metrics", METRICS, "ADDRESS[:PORT]", 0,
 	  "Where Prometheus may scrape, or none (every address, port 7472)", 0 },
@@ -46,6 +50,7 @@ static const struct argp_option options[] = {
 	{ "topology", TOPOLOGY, "FILE", 0, "The network, if it is more than one router or switch",
 	  1 },
 	{ "planner", PLANNER, "NAME", 0, "How it chooses trees (stripe)", 1 },
+	{ "scheduler", SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 1 },
 	{},
 };
 
@@ -92,15 +97,20 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case PLANNER:
 		return -ws_planner_named(value, &arguments->planner);
+	case SCHEDULER:
+		return -ws_scheduler_named(value, &arguments->scheduler);
+	case SLOTS:
+		return -ws_parse_count("--slots", value, WS_FEWEST_SLOTS, INT32_MAX,
+				       &arguments->slots);
 	case CHECK:
 		ws_agent_check();
 		exit(0);
 	case ARGP_KEY_SUCCESS:
-		if (arguments->controller &&
-		    (arguments->listen || arguments->topology || arguments->planner))
+		if (arguments->controller && (arguments->listen || arguments->topology ||
+					      arguments->planner || arguments->scheduler))
 			return -ws_fail(
 				EINVAL,
-				"--listen, --topology and --planner are for the agent that has no --controller");
+				"--listen, --topology, --planner and --scheduler are for the agent that has no --controller");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -2,19 +2,22 @@
 #pragma once
 
 #include "user/plan/planners.h"
+#include "user/plan/schedulers.h"
 
 struct ws_agent_arguments {
 	const char *controller;
 	const char *token_file;
 	const char *listen;
 	const char *topology;
-	const struct ws_planner *planner; /* or NULL */
+	const struct ws_planner *planner;     /* or NULL */
+	const struct ws_scheduler *scheduler; /* or NULL */
 	const char *metrics;
 	const char *collector;
 	bool no_telemetry;
 	bool no_routes;
 	bool cleanup;
 	uint64_t pool_bytes;
+	long slots; /* 0 for as many as that holds */
 	bool userspace;
 	char **interfaces;
 	int interface_count;

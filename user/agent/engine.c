@@ -81,7 +81,8 @@ int ws_engine_open(struct ws_engine *engine, struct event_base *loop, uint64_t p
 		   bool try_xdp, char *const *names, int count)
 {
 	engine->pool.rows = pool_bytes / sizeof(struct ws_row);
-	engine->pool.slots = engine->pool.rows / ROWS_PER_SLOT;
+	engine->pool.slots = MIN(engine->pool.slots ?: UINT32_MAX,
+				 engine->pool.rows / ROWS_PER_SLOT);
 	engine->interfaces = json_array();
 
 	int status = ws_udp_open(&engine->udp,

@@ -9,7 +9,7 @@
 #include "user/proto/orders.h"
 
 struct ws_engine {
-	struct ws_pool_size pool;
+	struct ws_pool_size pool; /* its slots may be set before it is opened, as a limit */
 	bool xdp;
 	bool stamps; /* INT, where there is XDP; set before it is opened */
 	struct ws_loader loader;

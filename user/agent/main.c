@@ -43,7 +43,8 @@ static int host_controller(const struct ws_agent_arguments *arguments,
 			   struct ws_metrics *metrics)
 {
 	struct ws_controller controller = { .fabric = fabric,
-					    .planner = arguments->planner ?: ws_planners };
+					    .planner = arguments->planner ?: ws_planners,
+					    .scheduler = arguments->scheduler ?: ws_schedulers };
 	struct ws_endpoint *address = &liaison->controller;
 	struct ws_server server;
 	int status = ws_token_ensure(arguments->token_file, controller.token);
@@ -89,6 +90,7 @@ static int run(const struct ws_agent_arguments *arguments, const struct ws_fabri
 	struct ws_metrics metrics = { .observer = &observer };
 
 	engine.stamps = !arguments->no_telemetry;
+	engine.pool.slots = arguments->slots;
 
 	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
 				    arguments->interfaces, arguments->interface_count);

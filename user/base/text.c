@@ -6,6 +6,20 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+int ws_find_name(const char *what, const char *name, const void *table, size_t row_bytes)
+{
+	ws_set_error("there is no %s '%.40s': try", what, name);
+	for (int row = 0;; row++) {
+		const char *known = *(const char *const *)((const char *)table + row * row_bytes);
+
+		if (!known)
+			return -EINVAL;
+		if (!strcmp(name, known))
+			return row;
+		ws_set_error("%s%s %s", ws_error(), row ? "," : "", known);
+	}
+}
+
 int ws_read_text(const char *what, const char *path, char *text, size_t room)
 {
 	FILE *file = fopen(path, "re");

@@ -35,6 +35,16 @@ static void print_counters(const json_t *aggregator, const char *group)
 	puts(*separator ? "" : "none");
 }
 
+static void print_leases(const json_t *leases)
+{
+	const json_t *lease;
+	size_t i;
+
+	json_array_foreach(leases, i, lease)
+		printf("  lease: %lld slots from %lld, to job %s\n", ws_number_in(lease, "slots"),
+		       ws_number_in(lease, "first_slot"), ws_cell_of(lease, "job", 1, "%.0f").text);
+}
+
 static void print_routes(json_t *routes)
 {
 	const char *address;
@@ -64,6 +74,7 @@ static void print_aggregator(const json_t *aggregator)
 	printf("\n  leased: %lld of %lld slots, %lld of %lld rows\n",
 	       ws_number_in(aggregator, "slots_leased"), ws_number_in(aggregator, "slots"),
 	       ws_number_in(aggregator, "rows_leased"), ws_number_in(aggregator, "rows"));
+	print_leases(json_object_get(aggregator, "leases"));
 	print_routes(json_object_get(aggregator, "routes"));
 	print_counters(aggregator, "served");
 	print_counters(aggregator, "dropped");
@@ -84,6 +95,19 @@ static void print_tree(size_t number, const json_t *tree)
 	putchar('\n');
 }
 
+static void print_tenancy(const json_t *job)
+{
+	printf("  slots: has %lld and needs %s, after %lld leases", ws_number_in(job, "slots"),
+	       ws_cell_of(job, "need", 1, "%.0f").text, ws_number_in(job, "leases"));
+	if (ws_number_in(job, "pool"))
+		printf(", in the pool of job %lld", ws_number_in(job, "pool"));
+	putchar('\n');
+	if (ws_number_in(job, "period_ns"))
+		printf("  period: %s s, sending for %s at full speed\n",
+		       ws_cell_of(job, "period_ns", 1e-9, "%.3f").text,
+		       ws_cell_of(job, "duty", 100, "%.0f%%").text);
+}
+
 static void print_job(const json_t *job)
 {
 	json_t *tree;
@@ -91,6 +115,7 @@ static void print_job(const json_t *job)
 
 	printf("\njob: ");
 	ws_print_text(ws_text_in(job, "name"));
+	printf(" (job %lld)", ws_number_in(job, "number"));
 	printf("\n  plan %lld: %lld ranks, up to %.0f Mbit/s\n", ws_number_in(job, "plan"),
 	       ws_number_in(job, "ranks"), (double)ws_number_in(job, "rate_bps") / 1e6);
 	if (*ws_text_in(job, "reason")) {
@@ -98,6 +123,7 @@ static void print_job(const json_t *job)
 		ws_print_text(ws_text_in(job, "reason"));
 		putchar('\n');
 	}
+	print_tenancy(job);
 	printf("  summed by agents: %.1f MiB in %lld chunks, %lld of them wide\n",
 	       (double)ws_number_in(job, "bytes") / (1 << 20), ws_number_in(job, "chunks"),
 	       ws_number_in(job, "wide_chunks"));

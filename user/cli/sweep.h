@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <argp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -31,8 +32,9 @@ struct ws_sweep_subject {
 	int (*roundings)(void *context);
 };
 
-/* sweep_options.c */
-int ws_sweep_parse(int argc, char **argv, struct ws_sweep *sweep);
+/* sweep_options.c. `more` may be NULL. */
+int ws_sweep_parse(int argc, char **argv, const struct argp_child *more, void *its_input,
+		   struct ws_sweep *sweep);
 
 /* sweep.c. Rank 0 prints. */
 int ws_sweep_run(const struct ws_sweep *sweep, const struct ws_sweep_subject *subject);

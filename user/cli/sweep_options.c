@@ -18,6 +18,11 @@ static const struct argp_option options[] = {
 	{},
 };
 
+struct inputs {
+	struct ws_sweep *sweep;
+	void *more;
+};
+
 static int parse_sizes(char *list, struct ws_sweep *sweep)
 {
 	int status = 0;
@@ -42,9 +47,14 @@ static int parse_type(const char *name, struct ws_sweep *sweep)
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	struct ws_sweep *sweep = state->input;
+	const struct inputs *inputs = state->input;
+	struct ws_sweep *sweep = inputs->sweep;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		if (inputs->more)
+			state->child_inputs[0] = inputs->more;
+		return 0;
 	case 's':
 		return -parse_sizes(value, sweep);
 	case 't':
@@ -61,16 +71,20 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-int ws_sweep_parse(int argc, char **argv, struct ws_sweep *sweep)
+int ws_sweep_parse(int argc, char **argv, const struct argp_child *more, void *its_input,
+		   struct ws_sweep *sweep)
 {
 	const struct argp parser = {
 		.options = options,
 		.parser = parse_option,
+		.children = more,
 		.doc = "Times a sum of random values at each size, and checks the results. Run it on "
 		       "every rank. algbw is size / time, and busbw is what a ring would have to carry.",
 	};
 	char sizes[] = DEFAULT_SIZES;
 
 	*sweep = (struct ws_sweep){ .type = WS_FLOAT32, .rounds = 5 };
-	return parse_sizes(sizes, sweep) ?: -argp_parse(&parser, argc, argv, 0, NULL, sweep);
+	return parse_sizes(sizes, sweep) ?:
+					   -argp_parse(&parser, argc, argv, 0, NULL,
+						       &(struct inputs){ sweep, its_input });
 }

@@ -98,15 +98,19 @@ static int print_jobs(const struct view *view)
 	const json_t *job;
 	size_t i;
 
-	printf("\n%-*s%8s%8s%12s%12s%12s\n", NAME_COLUMNS, "JOB", "RANKS", "PLAN", "MBIT/S",
-	       "STRAGGLER", "AWAITED, S");
+	printf("\n%-*s%6s%6s%8s%6s%6s%5s%8s%6s%5s%8s\n", NAME_COLUMNS, "JOB", "RANKS", "PLAN",
+	       "MBIT/S", "SLOTS", "NEED", "POOL", "PERIOD", "DUTY", "LATE", "AWAITED");
 	json_array_foreach(json_object_get(view->now, "jobs"), i, job) {
 		print_name(job, "name");
-		printf("%8lld%8lld%12s%12s%12s\n", ws_number_in(job, "ranks"),
+		printf("%6lld%6lld%8s%6lld%6s%5s%8s%6s%5s%8s\n", ws_number_in(job, "ranks"),
 		       ws_number_in(job, "plan"),
 		       growth_of(view, "jobs", job, "number", "bytes", 8e-6).text,
+		       ws_number_in(job, "slots"), ws_cell_of(job, "need", 1, "%.0f").text,
+		       ws_cell_of(job, "pool", 1, "%.0f").text,
+		       ws_cell_of(job, "period_ns", 1e-9, "%.2fs").text,
+		       ws_cell_of(job, "duty", 100, "%.0f%%").text,
 		       ws_cell_of(job, "straggler", 1, "%.0f").text,
-		       ws_cell_of(job, "awaited_ns", 1e-9, "%.1f").text);
+		       ws_cell_of(job, "awaited_ns", 1e-9, "%.1fs").text);
 	}
 	return (int)i + 2;
 }

@@ -73,6 +73,11 @@ struct pollfd ws_captain_pollfd(const struct ws_captain *captain)
 	return ws_channel_pollfd(&captain->petition.channel);
 }
 
+bool ws_captain_has_news(const struct wiresum_comm *comm)
+{
+	return ws_tally_has_news(&comm->captain->tally, &comm->stream);
+}
+
 static void note_why(struct ws_captain *captain, int status)
 {
 	captain->status = status;
@@ -137,8 +142,9 @@ static void ask(struct wiresum_comm *comm)
 
 	captain->phase = ASKING;
 	captain->need.asked = true;
-	ws_petition_ask(&captain->petition, comm->crew.job, &comm->roster.demand, ++captain->number,
-			captain->need.is_felt ? 0 : number_in_use(comm));
+	ws_petition_ask(
+		&captain->petition, comm->crew.job, &comm->roster.demand, ++captain->number,
+		captain->need.is_felt || ws_tally_is_worn(&comm->stream) ? 0 : number_in_use(comm));
 }
 
 static void hear_controller(struct wiresum_comm *comm)
@@ -148,6 +154,7 @@ static void hear_controller(struct wiresum_comm *comm)
 	int status = ws_petition_poll(&captain->petition, &reply);
 	json_t *plan = json_object_get(reply, "plan");
 
+	comm->stream.held_ns = captain->petition.channel.fd < 0 ? 0 : captain->petition.held_ns;
 	if (captain->phase == ASKING && (status || reply)) {
 		captain->phase = IDLE;
 		if (reply)

@@ -13,6 +13,8 @@
 /* It may block, to look the controller's name up. */
 struct ws_captain *ws_captain_new(const struct ws_settings *settings);
 void ws_captain_free(struct ws_captain *captain);
+/* Whether its next step would tell the controller that a phase has begun or ended. */
+bool ws_captain_has_news(const struct wiresum_comm *comm);
 struct pollfd ws_captain_pollfd(const struct ws_captain *captain);
 
 /* Returns when it next has something to do. */

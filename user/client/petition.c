@@ -78,6 +78,8 @@ static int receive(struct ws_petition *petition, json_t **reply)
 
 		if (ws_flag_in(*reply, "stale")) /* the fabric has changed */
 			petition->ask_ns = 0;
+		else if (json_object_get(*reply, "hold_ns"))
+			petition->held_ns = ws_deadline(MAX(ws_number_in(*reply, "hold_ns"), 0));
 		else if (petition->awaited && (!number || number == petition->awaited))
 			return 0;
 		json_decref(*reply);

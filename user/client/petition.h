@@ -18,6 +18,7 @@ struct ws_petition {
 	int64_t give_up_ns;
 	int64_t ask_ns; /* when it is next worth asking */
 	int64_t pause_ns;
+	int64_t held_ns; /* until when the job is to leave its links to another */
 	json_t *avoided; /* agents that the ranks could not reach */
 	int64_t forgive_ns;
 };

@@ -43,6 +43,12 @@ static bool serves(const struct wiresum_comm *comm)
 	return (comm->course && comm->course->station) || comm->greeting.course;
 }
 
+/* The start or the end of such a call may be that of a phase, of which the controller is told. */
+static bool is_news(const struct wiresum_comm *comm, const struct wiresum_request *request)
+{
+	return comm->captain && ws_request_is_long(request) && ws_captain_has_news(comm);
+}
+
 static struct ws_wake drive_in_background(struct wiresum_comm *comm)
 {
 	int64_t handover_ns = comm->caller_ns + HANDOVER_NS;
@@ -277,7 +283,7 @@ void ws_progress_start(struct wiresum_request *request, bool waits)
 		request->number = comm->calls_started++;
 		ws_stream_submit(stream, request);
 		ws_stream_send(stream);
-		if (!waits && !comm->caller_drives)
+		if ((!waits && !comm->caller_drives) || is_news(comm, request))
 			wake_thread();
 	}
 	pthread_mutex_unlock(&comm->lock);
@@ -311,7 +317,7 @@ static void drive(struct wiresum_comm *comm, const struct wiresum_request *reque
 	}
 	comm->caller_drives = false;
 	comm->caller_ns = comm->stream.now_ns;
-	if (is_busy(comm) || (serves(comm) && !comm->thread_watches))
+	if (is_busy(comm) || (serves(comm) && !comm->thread_watches) || is_news(comm, request))
 		wake_thread();
 	pthread_cond_broadcast(&comm->changed);
 }

@@ -34,11 +34,32 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 	stream->statistics.levels = MAX(stream->statistics.levels, course->levels);
 }
 
+static uint64_t chunks_in(const struct wiresum_request *request)
+{
+	return howmany(request->bytes, request->codec.chunk_bytes);
+}
+
+bool ws_request_is_long(const struct wiresum_request *request)
+{
+	return request->bytes >= (size_t)WS_LONG_CALL_CHUNKS * request->codec.chunk_bytes;
+}
+
+static void note_long_call(struct ws_stream *stream, const struct wiresum_request *request)
+{
+	int64_t last_start_ns = stream->rhythm.start_ns;
+
+	ws_rhythm_start_call(&stream->rhythm, chunks_in(request), stream->now_ns);
+	if (stream->rhythm.start_ns != last_start_ns)
+		stream->phase_results = 0;
+}
+
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
 {
 	request->codec = ws_codec_for(stream->compression, request->type, request->op,
 				      request->bytes, stream->chunk_bytes);
 	STAILQ_INSERT_TAIL(&stream->requests, request, link);
+	if (ws_request_is_long(request))
+		note_long_call(stream, request);
 	if (!stream->cutting)
 		stream->cutting = request;
 }
@@ -197,8 +218,18 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 	return true;
 }
 
+/* One rank's wait holds its whole job back, so only rank 0 is ever told to. */
+static bool is_held(const struct ws_stream *stream)
+{
+	const struct wiresum_request *first = STAILQ_FIRST(&stream->requests);
+
+	return stream->now_ns < stream->held_ns && first && ws_request_is_long(first) &&
+	       stream->now_ns - first->started_ns < (first->deadline_ns - first->started_ns) / 4;
+}
+
 void ws_stream_send(struct ws_stream *stream)
 {
+	bool may_launch = !stream->draining && !is_held(stream);
 	bool was_idle = !stream->flying;
 
 	if (stream->frozen)
@@ -206,7 +237,7 @@ void ws_stream_send(struct ws_stream *stream)
 	if (stream->congestion.chunks_per_ns > 0)
 		ws_udp_expect_rate(&stream->udp, stream->congestion.chunks_per_ns);
 	ws_repair_send(stream);
-	while (!stream->draining && stream->flying < (uint32_t)stream->congestion.window &&
+	while (may_launch && stream->flying < (uint32_t)stream->congestion.window &&
 	       stream->next < stream->head + WS_WINDOW &&
 	       (stream->next < stream->cut || stream->cutting)) {
 		struct ws_chunk *chunk = ws_stream_chunk(stream, stream->next);
@@ -256,6 +287,7 @@ static void note_flow(struct ws_stream *stream, const struct ws_chunk *chunk, ui
 	if (stream->result_ns && stream->result_call == chunk->request->number)
 		stream->flowing_ns += stream->now_ns - stream->result_ns;
 	stream->result_ns = stream->now_ns;
+	stream->phase_results++;
 	stream->result_call = chunk->request->number;
 }
 
@@ -311,6 +343,8 @@ static void finish_first(struct ws_stream *stream, int status, const char *messa
 	struct wiresum_request *request = STAILQ_FIRST(&stream->requests);
 
 	STAILQ_REMOVE_HEAD(&stream->requests, link);
+	if (ws_request_is_long(request))
+		ws_rhythm_end_call(&stream->rhythm, stream->now_ns);
 	ws_request_finish(request, status, message);
 }
 

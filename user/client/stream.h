@@ -11,6 +11,7 @@
 #include "user/client/codec.h"
 #include "user/client/congestion.h"
 #include "user/client/course.h"
+#include "user/plan/rhythm.h"
 
 struct wiresum_request {
 	STAILQ_ENTRY(wiresum_request) link;
@@ -96,6 +97,9 @@ struct ws_stream {
 	int64_t flowing_ns; /* between results of one call, since the controller was last told */
 	int64_t result_ns;  /* of the latest */
 	uint64_t result_call;
+	struct ws_rhythm rhythm;
+	uint64_t phase_results;
+	int64_t held_ns; /* until then no new chunk of a long call is sent */
 	struct ws_repair repair;
 	struct ws_congestion congestion;
 	struct wiresum_statistics statistics;
@@ -113,6 +117,7 @@ static inline struct ws_chunk *ws_stream_chunk(struct ws_stream *stream, uint64_
 
 /* Chunks that are neither held nor promised start again under the new plan. */
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course);
+bool ws_request_is_long(const struct wiresum_request *request);
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request);
 /* Sends what the window allows. */
 void ws_stream_send(struct ws_stream *stream);

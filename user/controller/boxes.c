@@ -86,7 +86,7 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 	       fabric && node < 0 ? ", but no node of the topology has any of its addresses" : "");
 	session->controller->needs_trails = true;
 	ws_steering_survey(session->controller);
-	ws_jobs_nudge(session->controller, true);
+	ws_jobs_nudge(session->controller);
 	return 0;
 }
 
@@ -114,5 +114,5 @@ void ws_box_leave(struct ws_box *box)
 	free(box);
 	controller->needs_trails = true;
 	ws_steering_survey(controller);
-	ws_jobs_nudge(controller, true);
+	ws_jobs_nudge(controller);
 }

@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "user/plan/planners.h"
+#include "user/plan/schedulers.h"
 #include "user/proto/control.h"
 #include "user/proto/orders.h"
 #include "user/telemetry/traffic.h"
@@ -26,6 +27,7 @@ struct ws_box {
 	struct ws_agent agent;
 	char name[WS_NAME_BYTES];
 	struct ws_pool_size pool;
+	int place; /* in the scheduler's latest list */
 	LIST_HEAD(, ws_lease) leases;
 	json_t *report;	       /* its latest counters */
 	json_t *routes;	       /* as it was last told: by address, the next hop */
@@ -35,6 +37,12 @@ struct ws_box {
 
 #define WS_REASON_BYTES 256
 
+/* What a plan takes of the agents, whose ids stand for the boxes here. */
+struct ws_wish {
+	struct ws_stake *stakes;
+	int count;
+};
+
 /* A plan that a job has been given. */
 struct ws_offer {
 	int64_t number; /* 0 for none, or once it has lost an agent */
@@ -42,6 +50,32 @@ struct ws_offer {
 	enum ws_site_kind kind;
 	json_t *trees; /* for `show` */
 	char reason[WS_REASON_BYTES];
+	uint32_t slots; /* the window that its leases allow; 0 if it has none */
+	int64_t made_ns;
+};
+
+/* A job, as one of those that share the slots and the links. */
+struct ws_tenancy {
+	struct ws_claimant claimant;
+	struct ws_wish wish;
+	bool is_pinned;	 /* it cannot do without XDP, and keeps what it has */
+	double best_bps; /* with all the slots that it wants */
+	double peak_bps; /* that it has been seen to send */
+	int64_t path_ns; /* to its aggregators and back */
+	bool path_is_known;
+
+	bool says_sending;
+	int64_t progress_ns; /* when it last got anywhere */
+	int64_t send_ns;     /* that its phases take */
+	int64_t handovers;
+
+	bool must_yield;
+	bool is_blocked; /* enough slots are free for it, but not in one piece */
+	int64_t nudge_ns;
+	int64_t eviction_ns;
+
+	int64_t hold_end_ns; /* it waits for another job's phase until then at most; 0 if not */
+	int64_t holdable_ns; /* in this phase */
 };
 
 struct ws_job {
@@ -51,7 +85,7 @@ struct ws_job {
 	char name[WS_MAX_NAME_BYTES + 1];
 	int64_t number; /* for people: names may repeat */
 	int ranks;
-	bool lacks_slots;
+	struct ws_tenancy tenancy;
 	struct ws_offer in_use;
 	struct ws_offer on_trial;
 	int64_t offers;
@@ -64,6 +98,9 @@ struct ws_job {
 struct ws_controller {
 	char token[WS_TOKEN_BYTES];
 	const struct ws_planner *planner;
+	const struct ws_scheduler *scheduler;
+	bool is_ample; /* every job can have the slots that it needs */
+	int64_t aged_ns;
 	const struct ws_fabric *fabric; /* or NULL, and then the next three are not used */
 	struct ws_ip *end_addresses;
 	int64_t *heard_ns; /* by end: when its agent last reported */
@@ -107,12 +144,18 @@ struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id);
 int ws_boxes_list_agents(const struct ws_controller *controller, struct ws_agent **agents);
 
 /* leases.c */
-/* Reserves slots for every agent's stage, and lowers the trees' slots to what they got. */
+struct ws_wish ws_leases_wish(const struct ws_demand *demand, const struct ws_plan *plan,
+			      uint32_t need);
+/*
+ * Reserves a window's slots for every agent's stage, or if they are ample perhaps more, and sets
+ * the trees' slots to what they got. Returns the window.
+ */
 int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand *demand,
-		      struct ws_plan *plan, int *full_agent);
+		      struct ws_plan *plan, uint32_t window, int *full_agent);
+struct ws_pool_size ws_leases_total(const struct ws_box *box);
 void ws_leases_install(const struct ws_job *job, int64_t number);
-/* Ends a job's leases, but for those of one plan. Returns whether there were any. */
-bool ws_leases_release(struct ws_controller *controller, uint64_t job, int64_t kept);
+/* Ends a job's leases, but for those of one plan. */
+void ws_leases_release(struct ws_controller *controller, uint64_t job, int64_t kept);
 void ws_leases_expire(struct ws_controller *controller);
 
 /* offers.c */
@@ -126,11 +169,28 @@ void ws_job_leave(struct ws_job *job);
 struct ws_job *ws_job_with_id(const struct ws_controller *controller, uint64_t id);
 /* Tells it that it is worth asking again. */
 void ws_job_nudge(const struct ws_job *job);
-/* All, or those that wanted more slots. */
-void ws_jobs_nudge(const struct ws_controller *controller, bool all);
+void ws_jobs_nudge(const struct ws_controller *controller);
+/* Ends its leases at once. Its ranks pass on whatever results they lack, as after a failure. */
+void ws_job_evict(struct ws_job *job);
+
+/* tenancy.c: what is learnt of a job */
+int ws_tenancy_take_phase(struct ws_session *session, const json_t *request);
+void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, int64_t path_ns);
+void ws_tenancy_note_plan(struct ws_job *job);
+/* Brings its claimant up to date, but for the stakes. */
+void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns);
+
+/* sharing.c */
+/* Sets each job's due, in its claimant. */
+void ws_sharing_schedule(struct ws_controller *controller);
+/* That too, and then takes slots from some jobs and has others ask for them. */
+void ws_sharing_step(struct ws_controller *controller);
+
+/* turns.c: has jobs that would fill the same link send one after the other */
+void ws_turns_step(struct ws_controller *controller);
 
 /* steering.c */
-/* How often agents and jobs are to report their traffic, or 0 for never. */
+/* How often agents are to report their traffic, or 0 for never. */
 int64_t ws_steering_period_ns(const struct ws_controller *controller);
 /* For when the agents have changed. */
 void ws_steering_survey(struct ws_controller *controller);

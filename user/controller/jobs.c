@@ -20,14 +20,12 @@ void ws_job_nudge(const struct ws_job *job)
 	job->session->send(job->session, json_pack("{sb}", "stale", true));
 }
 
-void ws_jobs_nudge(const struct ws_controller *controller, bool all)
+void ws_jobs_nudge(const struct ws_controller *controller)
 {
 	const struct ws_job *job;
 
-	TAILQ_FOREACH(job, &controller->jobs, link) {
-		if (all || job->lacks_slots)
-			ws_job_nudge(job);
-	}
+	TAILQ_FOREACH(job, &controller->jobs, link)
+		ws_job_nudge(job);
 }
 
 /* A job may dial again before its old connection is known to be dead. */
@@ -41,7 +39,7 @@ struct ws_job *ws_job_of(struct ws_session *session, const json_t *request)
 	} else {
 		job = ws_zeros(1, sizeof(*job));
 		job->id = ws_number_in(request, "job");
-		job->number = ++session->controller->jobs_seen;
+		job->number = job->tenancy.claimant.number = ++session->controller->jobs_seen;
 		snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
 		TAILQ_INSERT_TAIL(&session->controller->jobs, job, link);
 		if (session->controller->fabric)
@@ -67,6 +65,7 @@ int ws_job_keep(struct ws_session *session, const json_t *request)
 		job->in_use = job->on_trial;
 		if (session->controller->fabric)
 			ws_traffic_adopt(&session->controller->traffic, &job->sender);
+		ws_tenancy_note_plan(job);
 		ws_log("job", job->name, "is on plan %lld", number);
 	} else {
 		json_decref(job->on_trial.trees);
@@ -76,9 +75,19 @@ int ws_job_keep(struct ws_session *session, const json_t *request)
 	job->on_trial = (struct ws_offer){};
 	ws_footprint_free(&job->sender.proposed);
 	ws_routes_order(session->controller);
-	if (ws_leases_release(session->controller, job->id, number))
-		ws_jobs_nudge(session->controller, false);
+	ws_leases_release(session->controller, job->id, number);
+	ws_sharing_step(session->controller);
 	return 0;
+}
+
+void ws_job_evict(struct ws_job *job)
+{
+	ws_leases_release(job->session->controller, job->id, -1);
+	if (job->in_use.slots)
+		job->in_use.number = 0;
+	if (job->on_trial.slots)
+		job->on_trial.number = 0;
+	job->in_use.slots = job->on_trial.slots = 0;
 }
 
 void ws_job_leave(struct ws_job *job)
@@ -89,10 +98,12 @@ void ws_job_leave(struct ws_job *job)
 	if (controller->fabric)
 		ws_traffic_leave(&controller->traffic, &job->sender);
 	ws_routes_order(controller);
-	if (!controller->is_stopping && ws_leases_release(controller, job->id, -1))
-		ws_jobs_nudge(controller, false);
+	if (!controller->is_stopping)
+		ws_leases_release(controller, job->id, -1);
 	ws_log("job", job->name, "has gone");
 	json_decref(job->in_use.trees);
 	json_decref(job->on_trial.trees);
+	free(job->tenancy.wish.stakes);
+	free(job->tenancy.claimant.stakes);
 	free(job);
 }

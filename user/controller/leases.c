@@ -7,7 +7,7 @@
 #include "user/controller/controller.h"
 #include "user/plan/pool.h"
 
-static int reserve(struct ws_box *box, struct ws_order *order)
+static int reserve(struct ws_box *box, uint32_t least, struct ws_order *order)
 {
 	const struct ws_stage *others[WS_MAX_STAGES];
 	struct ws_lease *lease;
@@ -16,7 +16,7 @@ static int reserve(struct ws_box *box, struct ws_order *order)
 	LIST_FOREACH(lease, &box->leases, link)
 		others[count++] = &lease->order.stage;
 
-	int status = ws_plan_lease(box->pool, others, count, &order->stage);
+	int status = ws_plan_lease(box->pool, others, count, least, &order->stage);
 
 	if (status)
 		return ws_fail(-status, "%s %s", box->name, ws_error());
@@ -27,12 +27,11 @@ static int reserve(struct ws_box *box, struct ws_order *order)
 }
 
 /* `keep` returns whether a lease stays. The agents hear of it only if `tell`. */
-static bool filter(struct ws_controller *controller,
+static void filter(struct ws_controller *controller,
 		   bool (*keep)(const struct ws_lease *lease, const void *context),
 		   const void *context, bool tell)
 {
 	struct ws_box *box;
-	bool any = false;
 
 	TAILQ_FOREACH(box, &controller->boxes, link) {
 		for (struct ws_lease *next = LIST_FIRST(&box->leases); next;) {
@@ -47,10 +46,8 @@ static bool filter(struct ws_controller *controller,
 							     lease->order.stage.index));
 			LIST_REMOVE(lease, link);
 			free(lease);
-			any = true;
 		}
 	}
-	return any;
 }
 
 static bool is_of_another_plan(const struct ws_lease *lease, const void *order)
@@ -67,16 +64,60 @@ static int smallest_mtu(const struct ws_demand *demand, const struct ws_plan *pl
 	return mtu;
 }
 
-int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand *demand,
-		      struct ws_plan *plan, int *full_agent)
+/* Of a job's window: twice the tree's share, since runs of chunks fall unevenly. */
+static double part_of(const struct ws_tree *tree, uint32_t need)
 {
+	return MIN(MAX(2.0 * tree->weight / WS_WHOLE_WEIGHT, (double)WS_FEWEST_SLOTS / need), 1);
+}
+
+static struct ws_stake *stake_in(struct ws_wish *wish, int agent)
+{
+	for (int i = 0; i < wish->count; i++) {
+		if (wish->stakes[i].box == agent)
+			return &wish->stakes[i];
+	}
+	WS_APPEND(wish->stakes, wish->count, (struct ws_stake){ .box = agent });
+	return &wish->stakes[wish->count - 1];
+}
+
+struct ws_wish ws_leases_wish(const struct ws_demand *demand, const struct ws_plan *plan,
+			      uint32_t need)
+{
+	struct ws_wish wish = {};
+
+	for (const struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count;
+	     tree++) {
+		for (int i = 0; i < tree->site_count && tree->sites[i].kind != WS_IN_RANK; i++) {
+			struct ws_room *each = &stake_in(&wish, tree->sites[i].owner)->each;
+
+			each->slots += part_of(tree, need);
+			each->rows += part_of(tree, need) *
+				      (ws_site_standing(tree, demand, i).children + 1);
+			each->stages++;
+		}
+	}
+	return wish;
+}
+
+int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand *demand,
+		      struct ws_plan *plan, uint32_t window, int *full_agent)
+{
+	double got = WS_WINDOW;
 	struct ws_controller *controller = job->session->controller;
 	struct ws_order order = { .job = job->id,
 				  .plan = number,
 				  .mtu = smallest_mtu(demand, plan) };
 
 	for (struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count; tree++) {
-		for (int i = 0; i < tree->site_count && tree->sites[i].kind != WS_IN_RANK; i++) {
+		double part = part_of(tree, job->tenancy.claimant.need);
+		uint32_t least = MAX((uint32_t)(part * window + 1e-6), 1);
+
+		if (tree->sites[0].kind == WS_IN_RANK)
+			continue;
+		tree->slots = controller->is_ample || job->tenancy.is_pinned ?
+				      MAX(tree->slots, least) :
+				      least;
+		for (int i = 0; i < tree->site_count; i++) {
 			struct ws_standing standing = ws_site_standing(tree, demand, i);
 
 			order.key = (struct ws_stage_key){ plan->key, tree - plan->trees,
@@ -86,7 +127,8 @@ int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand
 			order.parent.ip = tree->sites[i].up.ip;
 			*full_agent = tree->sites[i].owner;
 
-			int status = reserve(ws_box_with_id(controller, *full_agent), &order);
+			int status = reserve(ws_box_with_id(controller, *full_agent), least,
+					     &order);
 
 			if (status) {
 				filter(controller, is_of_another_plan, &order, false);
@@ -94,8 +136,21 @@ int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand
 			}
 			tree->slots = order.stage.slots;
 		}
+		got = MIN(got, tree->slots / part);
 	}
-	return 0;
+	return (int)MAX(got, window);
+}
+
+struct ws_pool_size ws_leases_total(const struct ws_box *box)
+{
+	struct ws_pool_size leased = {};
+	const struct ws_lease *lease;
+
+	LIST_FOREACH(lease, &box->leases, link) {
+		leased.slots += lease->order.stage.slots;
+		leased.rows += ws_stage_rows(&lease->order.stage);
+	}
+	return leased;
 }
 
 void ws_leases_install(const struct ws_job *job, int64_t number)
@@ -120,9 +175,9 @@ static bool is_kept(const struct ws_lease *lease, const void *context)
 	return lease->order.job != kept->job || lease->order.plan == kept->plan;
 }
 
-bool ws_leases_release(struct ws_controller *controller, uint64_t job, int64_t kept)
+void ws_leases_release(struct ws_controller *controller, uint64_t job, int64_t kept)
 {
-	return filter(controller, is_kept, &(struct ws_order){ .job = job, .plan = kept }, true);
+	filter(controller, is_kept, &(struct ws_order){ .job = job, .plan = kept }, true);
 }
 
 static bool is_wanted(const struct ws_lease *lease, const void *controller)
@@ -132,6 +187,5 @@ static bool is_wanted(const struct ws_lease *lease, const void *controller)
 
 void ws_leases_expire(struct ws_controller *controller)
 {
-	if (filter(controller, is_wanted, controller, true))
-		ws_jobs_nudge(controller, false);
+	filter(controller, is_wanted, controller, true);
 }

@@ -1,10 +1,13 @@
 /* The plans that jobs ask for, and the reasons for them. */
 #include <stdio.h>
+#include <string.h>
 
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/controller/controller.h"
 #include "user/proto/plans.h"
+
+#define LEAST_HOST_SPEED 0.01
 
 struct deliberation {
 	struct ws_controller *controller;
@@ -16,6 +19,8 @@ struct deliberation {
 	struct ws_limit present; /* of the plan in use */
 	struct ws_plan plan;
 	struct ws_footprint footprint;
+	uint32_t slots;
+	bool is_resized;
 	char why[WS_MESSAGE_BYTES]; /* the plan may be slower than it could be */
 };
 
@@ -72,27 +77,121 @@ static bool is_worth_a_change(const struct deliberation *talk)
 		ws_plan_kind(&talk->plan) < talk->job->in_use.kind);
 }
 
-/* Returns 1 if the job should keep the plan that it has. */
+static void set_wish(struct ws_tenancy *tenancy, struct ws_wish wish)
+{
+	free(tenancy->wish.stakes);
+	tenancy->wish = (struct ws_wish){};
+	for (int i = 0; i < wish.count; i++)
+		WS_APPEND(tenancy->wish.stakes, tenancy->wish.count, wish.stakes[i]);
+}
+
+/* Of the best plan that it has. */
+static void note_speeds(struct deliberation *talk)
+{
+	struct ws_tenancy *tenancy = &talk->job->tenancy;
+	double best_bps = ws_footprint_limit(&talk->footprint, talk->scene.fabric, NULL).rate_bps;
+
+	if (best_bps == tenancy->best_bps)
+		return;
+
+	struct ws_scene bare = { .demand = &talk->demand, .fabric = talk->scene.fabric };
+	struct ws_plan *plan = ws_zeros(1, sizeof(*plan));
+	struct ws_footprint footprint = {};
+
+	memcpy(bare.member_nodes, talk->scene.member_nodes, sizeof(bare.member_nodes));
+	ws_plan_job(ws_planners, &bare, plan, &footprint);
+	tenancy->best_bps = best_bps;
+	tenancy->claimant.host_speed = MIN(MAX((double)plan->rate_bps / best_bps, LEAST_HOST_SPEED),
+					   1);
+	ws_footprint_free(&footprint);
+	free(plan);
+}
+
+/* The one with the least free, for each slot that the job wants of it. */
+static const struct ws_box *tightest_box(const struct deliberation *talk, struct ws_wish wish)
+{
+	const struct ws_box *tightest = NULL;
+	double least = 0;
+
+	for (int i = 0; i < wish.count; i++) {
+		const struct ws_box *box = ws_box_with_id(talk->controller, wish.stakes[i].box);
+		struct ws_pool_size leased = ws_leases_total(box);
+		double room = MIN((box->pool.slots - leased.slots) / wish.stakes[i].each.slots,
+				  (box->pool.rows - leased.rows) / wish.stakes[i].each.rows);
+
+		if (!tightest || room < least) {
+			tightest = box;
+			least = room;
+		}
+	}
+	return tightest;
+}
+
+/* Returns 1 if the job should keep its plan, or fails and leaves a box out. */
+static int get_slots(struct deliberation *talk, struct ws_wish wish)
+{
+	struct ws_job *job = talk->job;
+	struct ws_tenancy *tenancy = &job->tenancy;
+	const struct ws_box *tightest = tightest_box(talk, wish);
+	int full_agent = tightest->agent.id;
+
+	set_wish(tenancy, wish);
+	ws_sharing_schedule(talk->controller);
+
+	uint32_t due = tenancy->is_pinned ? WS_FEWEST_SLOTS : tenancy->claimant.slots;
+
+	talk->is_resized = job->in_use.slots && ws_is_smaller(job->in_use.slots, due);
+	if (!is_worth_a_change(talk) && !talk->is_resized)
+		return 1;
+
+	int got = due ? ws_leases_reserve(job, talk->number, &talk->demand, &talk->plan, due,
+					  &full_agent) :
+			ws_fail(ENOSPC, "%s is out of slots, which other jobs have",
+				tightest->name);
+
+	tenancy->is_blocked = due && got < 0 && !job->in_use.slots;
+	talk->may_keep &= !talk->is_resized;
+	talk->slots = MAX(got, 0);
+	if (got < 0)
+		leave_out(&talk->scene, full_agent);
+	return MIN(got, 0);
+}
+
+/*
+ * Returns 1 if the job should keep the plan that it has. One that is refused slots goes to other
+ * boxes, or to its hosts, and then its claim is to those of its first choice.
+ */
 static int find_plan(struct deliberation *talk)
 {
-	talk->job->lacks_slots = false;
-	for (;;) {
-		int full_agent;
-		int status = ws_plan_job(talk->controller->planner, &talk->scene, &talk->plan,
-					 &talk->footprint);
+	struct ws_tenancy *tenancy = &talk->job->tenancy;
+	struct ws_wish first = {};
+	struct ws_wish held = tenancy->wish;
+	int status;
 
-		if (status)
-			return *talk->why ? ws_fail(-status, "%s", talk->why) : status;
-		if (!is_worth_a_change(talk))
-			return 1;
-		talk->plan.key = ws_random_u64();
-		if (!ws_leases_reserve(talk->job, talk->number, &talk->demand, &talk->plan,
-				       &full_agent))
-			return 0;
+	tenancy->wish = (struct ws_wish){};
+	ws_tenancy_refresh(talk->job, ws_now_ns());
+	talk->plan.key = ws_random_u64();
+	while (!(status = ws_plan_job(talk->controller->planner, &talk->scene, &talk->plan,
+				      &talk->footprint))) {
+		struct ws_wish wish = ws_leases_wish(&talk->demand, &talk->plan,
+						     tenancy->claimant.need);
+
+		if (!first.count)
+			note_speeds(talk);
+		status = wish.count ? get_slots(talk, wish) : !is_worth_a_change(talk);
+		if (first.count)
+			free(wish.stakes);
+		else
+			first = wish;
+		if (status >= 0)
+			break;
 		snprintf(talk->why, sizeof(talk->why), "%s", ws_error());
-		talk->job->lacks_slots = true;
-		leave_out(&talk->scene, full_agent);
 	}
+	if (!talk->slots)
+		set_wish(tenancy, status == 1 && talk->job->in_use.slots ? held : first);
+	free(first.stakes);
+	free(held.stakes);
+	return status < 0 && *talk->why ? ws_fail(-status, "%s", talk->why) : status;
 }
 
 /* Adds to the message. */
@@ -118,6 +217,10 @@ static const char *reason_for(const struct deliberation *talk)
 {
 	if (!talk->job->offers)
 		return "the job has arrived";
+	if (talk->job->tenancy.must_yield)
+		return "other jobs are due its slots";
+	if (talk->is_resized || (talk->slots && !talk->job->in_use.slots && talk->may_keep))
+		return "slots are free for it";
 	if (!talk->may_keep)
 		return "the last plan has failed, or lost an agent";
 	if (gain_of(talk) < WS_WORTH_A_CHANGE)
@@ -139,6 +242,8 @@ static json_t *make_offer(struct deliberation *talk)
 		.number = talk->number,
 		.rate_bps = talk->plan.rate_bps,
 		.kind = ws_plan_kind(&talk->plan),
+		.slots = talk->slots,
+		.made_ns = ws_now_ns(),
 		.trees = ws_report_trees(talk->controller, &talk->plan, &talk->demand),
 	};
 	snprintf(offer->reason, sizeof(offer->reason), "%s", reason_for(talk));
@@ -157,7 +262,7 @@ static json_t *make_offer(struct deliberation *talk)
 	       talk->number, talk->plan.tree_count, (double)offer->rate_bps / 1e6, offer->reason);
 	return json_pack("{so so so}", "plan", ws_plan_to_json(&talk->plan, &talk->demand), "why",
 			 ws_json_text(talk->why), "report_ns",
-			 ws_json_u64(ws_steering_period_ns(talk->controller)));
+			 ws_json_u64(ws_steering_period_ns(talk->controller) ?: WS_REPORT_NS));
 }
 
 static int deliberate(struct deliberation *talk, struct ws_session *session, const json_t *request)
@@ -168,7 +273,8 @@ static int deliberate(struct deliberation *talk, struct ws_session *session, con
 	talk->controller = session->controller;
 	job->ranks = talk->demand.ranks;
 	talk->number = ws_number_in(request, "number");
-	talk->may_keep = job->in_use.number &&
+	job->tenancy.is_pinned = talk->demand.only_xdp;
+	talk->may_keep = !job->tenancy.must_yield && job->in_use.number &&
 			 job->in_use.number == ws_number_in(request, "current");
 	talk->scene.demand = &talk->demand;
 	talk->scene.seed = (unsigned)job->id;

@@ -58,16 +58,28 @@ json_t *ws_report_trees(const struct ws_controller *controller, const struct ws_
 	return trees;
 }
 
-static json_t *describe_box(const struct ws_box *box)
+/* A job that has not come back to a new controller has no number. */
+static json_t *describe_leases(const struct ws_box *box)
 {
-	struct ws_pool_size leased = {};
+	json_t *leases = json_array();
 	const struct ws_lease *lease;
 
 	LIST_FOREACH(lease, &box->leases, link) {
-		leased.slots += lease->order.stage.slots;
-		leased.rows += ws_stage_rows(&lease->order.stage);
-	}
+		const struct ws_job *job = ws_job_with_id(box->session->controller,
+							  lease->order.job);
 
+		json_array_insert_new(leases, 0,
+				      json_pack("{so? si si}", "job",
+						job ? ws_json_u64(job->number) : NULL, "first_slot",
+						lease->order.stage.first_slot, "slots",
+						lease->order.stage.slots));
+	}
+	return leases;
+}
+
+static json_t *describe_box(const struct ws_box *box)
+{
+	struct ws_pool_size leased = ws_leases_total(box);
 	static const char *const reported[] = { "node",	      "interfaces", "ports",
 						"slots_busy", "served",	    "dropped" };
 	json_t *described = json_pack("{so sb si si si si}", "name", ws_json_text(box->name), "xdp",
@@ -75,6 +87,7 @@ static json_t *describe_box(const struct ws_box *box)
 				      leased.slots, "rows", box->pool.rows, "rows_leased",
 				      leased.rows);
 
+	json_object_set_new(described, "leases", describe_leases(box));
 	json_object_set_new(described, "routes", json_incref(box->routes) ?: json_null());
 	for (size_t i = 0; i < WS_COUNT_OF(reported); i++)
 		json_object_set(described, reported[i], json_object_get(box->report, reported[i]));
@@ -115,13 +128,33 @@ static json_t *describe_job(const struct ws_job *job)
 			 json_incref(job->in_use.trees) ?: json_array());
 }
 
+/* The duty cycle is what it would be at full speed. */
+static json_t *describe_tenancy(const struct ws_tenancy *tenancy)
+{
+	const struct ws_claimant *claimant = &tenancy->claimant;
+	bool is_known = claimant->phase_ns;
+
+	return json_pack("{so? si so? so sb sb so? so?}", "need",
+			 tenancy->path_ns ? json_integer(claimant->need) : NULL, "slots",
+			 claimant->held, "pool",
+			 claimant->pool ? ws_json_u64(claimant->pool) : NULL, "leases",
+			 ws_json_u64(tenancy->handovers), "sending", claimant->is_sending,
+			 "waits_its_turn", tenancy->hold_end_ns != 0, "period_ns",
+			 is_known ? ws_json_u64(tenancy->send_ns + claimant->pause_ns) : NULL,
+			 "duty", is_known ? json_real(ws_duty_of(claimant)) : NULL);
+}
+
 json_t *ws_report_jobs(const struct ws_controller *controller)
 {
 	json_t *jobs = json_array();
 	const struct ws_job *job;
 
-	TAILQ_FOREACH(job, &controller->jobs, link)
-		json_array_append_new(jobs, describe_job(job));
+	TAILQ_FOREACH(job, &controller->jobs, link) {
+		json_t *described = describe_job(job);
+
+		json_object_update_new(described, describe_tenancy(&job->tenancy));
+		json_array_append_new(jobs, described);
+	}
 	return jobs;
 }
 
@@ -132,9 +165,9 @@ static json_t *describe(const struct ws_controller *controller)
 
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		json_array_append_new(boxes, describe_box(box));
-	return json_pack("{ss so so so}", "planner", controller->planner->name, "aggregators",
-			 boxes, "jobs", ws_report_jobs(controller), "links",
-			 ws_links_describe(controller));
+	return json_pack("{ss ss so so so}", "planner", controller->planner->name, "scheduler",
+			 controller->scheduler->name, "aggregators", boxes, "jobs",
+			 ws_report_jobs(controller), "links", ws_links_describe(controller));
 }
 
 void ws_report_answer_viewers(struct ws_controller *controller)

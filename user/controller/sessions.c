@@ -65,6 +65,7 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		{ "loads", false, ws_steering_take_loads },
 		{ "plan", true, ws_job_plan },
 		{ "keep", false, ws_job_keep },
+		{ "phase", false, ws_tenancy_take_phase },
 		{ "progress", false, ws_steering_take_progress },
 		{ "waits", false, ws_job_take_waits },
 	};
@@ -113,6 +114,8 @@ void ws_session_end(struct ws_session *session)
 void ws_controller_tick(struct ws_controller *controller)
 {
 	ws_steering_review(controller);
+	ws_sharing_step(controller);
+	ws_turns_step(controller);
 	if (controller->ticks++ % TICKS_PER_CHORES)
 		return;
 	ws_leases_expire(controller);

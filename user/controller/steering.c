@@ -85,6 +85,7 @@ int ws_steering_take_progress(struct ws_session *session, const json_t *request)
 	double duty = (double)ws_number_in(request, "flowing_ns") / elapsed_ns;
 	struct ws_job *job = session->job;
 	double tree_bps[WS_MAX_TREES];
+	double all_bps = 0;
 
 	if (!job || ws_number_in(request, "plan") != job->in_use.number)
 		return 0;
@@ -93,7 +94,10 @@ int ws_steering_take_progress(struct ws_session *session, const json_t *request)
 			json_integer_value(json_array_get(json_object_get(request, "bytes"), tree));
 
 		tree_bps[tree] = MIN(8e9 * (double)MAX(bytes, 0) / elapsed_ns, WS_FASTEST_BPS);
+		all_bps += tree_bps[tree];
 	}
+	ws_tenancy_note_progress(job, all_bps / MIN(MAX(duty, 0.5), 1),
+				 ws_number_in(request, "path_ns"));
 	ws_sender_report(&job->sender, tree_bps, MIN(MAX(duty, 1e-6), 1));
 	return 0;
 }

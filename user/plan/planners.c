@@ -1,9 +1,8 @@
 #include "user/plan/planners.h"
 
-#include <string.h>
-
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/text.h"
 
 const struct ws_planner ws_planners[] = {
 	{ "stripe", true, ws_choose_stripes },
@@ -20,15 +19,11 @@ const struct ws_planner ws_planners[] = {
 
 int ws_planner_named(const char *name, const struct ws_planner **planner)
 {
-	ws_set_error("there is no planner '%.40s': try", name);
-	for (const struct ws_planner *one = ws_planners; one->name; one++) {
-		if (!strcmp(name, one->name)) {
-			*planner = one;
-			return 0;
-		}
-		ws_set_error("%s%s %s", ws_error(), one == ws_planners ? "" : ",", one->name);
-	}
-	return -EINVAL;
+	int number = ws_find_name("planner", name, ws_planners, sizeof(*ws_planners));
+
+	if (number >= 0)
+		*planner = &ws_planners[number];
+	return MIN(number, 0);
 }
 
 static void finish(const struct ws_scene *scene, const struct ws_footprint *footprint,

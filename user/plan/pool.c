@@ -1,6 +1,7 @@
 #include "user/plan/pool.h"
 
 #include <stdbool.h>
+#include <sys/param.h>
 
 #include "user/base/error.h"
 
@@ -39,7 +40,7 @@ static bool first_fit(const struct ws_stage *const *others, size_t count, enum r
 }
 
 int ws_plan_lease(struct ws_pool_size pool, const struct ws_stage *const *others, size_t count,
-		  struct ws_stage *stage)
+		  uint32_t least, struct ws_stage *stage)
 {
 	struct ws_pool_size spare = pool;
 
@@ -49,11 +50,14 @@ int ws_plan_lease(struct ws_pool_size pool, const struct ws_stage *const *others
 		spare.slots -= others[i]->slots;
 		spare.rows -= ws_stage_rows(others[i]);
 	}
-	for (; stage->slots >= WS_FEWEST_SLOTS; stage->slots /= 2) {
+	for (uint32_t wanted = MAX(stage->slots, least); stage->slots != least || wanted >= least;
+	     wanted /= 2) {
+		stage->slots = MAX(wanted, least);
+
 		bool modest = stage->slots <= spare.slots / 4 &&
 			      ws_stage_rows(stage) <= spare.rows / 4;
 
-		if ((modest || stage->slots == WS_FEWEST_SLOTS) &&
+		if ((modest || stage->slots == least) &&
 		    first_fit(others, count, SLOTS, stage->slots, pool.slots, &stage->first_slot) &&
 		    first_fit(others, count, ROWS, ws_stage_rows(stage), pool.rows,
 			      &stage->first_row))

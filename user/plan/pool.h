@@ -14,9 +14,9 @@ struct ws_pool_size {
 };
 
 /*
- * Places a stage that has its `children` and the `slots` that it wants, which may be lowered, clear
- * of the stages that are there. A stage takes at most a quarter of what is free, so that later jobs
- * get smaller windows before any is refused.
+ * Places a stage that has its `children` and the `slots` that it wants, clear of the stages that
+ * are there. Those may be lowered, to no fewer than `least`: beyond that a stage takes at most a
+ * quarter of what is free, so that later jobs seldom have to wait for it to shrink.
  */
 int ws_plan_lease(struct ws_pool_size pool, const struct ws_stage *const *others, size_t count,
-		  struct ws_stage *stage);
+		  uint32_t least, struct ws_stage *stage);

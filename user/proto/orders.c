@@ -42,8 +42,7 @@ int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct w
 	};
 	snprintf(stage->job, sizeof(stage->job), "%s", ws_text_in(message, "name"));
 	if (stage->index >= WS_MAX_STAGES || stage->children - 1 >= WS_MAX_CHILDREN ||
-	    !stage->slots || !powerof2(stage->slots) ||
-	    (uint64_t)stage->first_slot + stage->slots > pool.slots ||
+	    !stage->slots || (uint64_t)stage->first_slot + stage->slots > pool.slots ||
 	    (uint64_t)stage->first_row + ws_stage_rows(stage) > pool.rows)
 		return ws_fail(EINVAL, "a stage does not fit its pool");
 	return 0;

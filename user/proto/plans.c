@@ -116,7 +116,7 @@ static bool read_tree(const json_t *message, const struct ws_demand *demand, str
 
 	tree->weight = MIN((uint64_t)ws_number_in(message, "weight"), WS_WHOLE_WEIGHT);
 	tree->slots = ws_number_in(message, "slots");
-	if (!tree->slots || !powerof2(tree->slots) || tree->slots > WS_WINDOW ||
+	if (!tree->slots || tree->slots > WS_WINDOW ||
 	    !read_sites(json_object_get(message, "sites"), demand, tree))
 		return false;
 	json_array_foreach(json_object_get(message, "members"), i, run) {

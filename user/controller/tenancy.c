@@ -1,0 +1,104 @@
+/* A job's need and rhythm, from what its rank 0 has seen. Nobody declares them. */
+#include "user/base/base.h"
+#include "user/controller/controller.h"
+
+#define UNTRIED_NEED 32
+#define HEADROOM 2	       /* over the peak: no job is slower than half its best on its hosts */
+#define STALL_NS (400 * WS_MS) /* after which a job that says that it sends is taken not to */
+#define HANDOVER_NS (20 * WS_MS) /* and so many round trips: */
+#define HANDOVER_ROUND_TRIPS 12
+#define LONGEST_NS (86400 * WS_SECOND)
+#define PACKET_OVERHEAD_BYTES 74
+
+static int64_t time_in(const json_t *request, const char *field)
+{
+	return MIN(MAX(ws_number_in(request, field), 0), LONGEST_NS);
+}
+
+static double full_speed_bps(const struct ws_tenancy *tenancy)
+{
+	return tenancy->peak_bps > 0 ? MIN(tenancy->best_bps, HEADROOM * tenancy->peak_bps) :
+				       tenancy->best_bps;
+}
+
+static int64_t time_for(const struct ws_tenancy *tenancy, const json_t *request, const char *field)
+{
+	double bits = 8.0 * (double)MAX(ws_number_in(request, field), 0) *
+		      (double)(time_in(request, "chunk_bytes") + PACKET_OVERHEAD_BYTES);
+
+	return (int64_t)MIN(bits * WS_SECOND / MAX(full_speed_bps(tenancy), 1), LONGEST_NS);
+}
+
+int ws_tenancy_take_phase(struct ws_session *session, const json_t *request)
+{
+	if (!session->job)
+		return 0;
+
+	struct ws_tenancy *tenancy = &session->job->tenancy;
+	struct ws_claimant *claimant = &tenancy->claimant;
+	bool is_edge = tenancy->says_sending != ws_flag_in(request, "sending");
+	int64_t now_ns = ws_now_ns();
+
+	tenancy->says_sending = ws_flag_in(request, "sending");
+	tenancy->send_ns = time_in(request, "send_ns");
+	claimant->phase_ns = MIN(time_for(tenancy, request, "chunks"), tenancy->send_ns);
+	claimant->left_ns = time_for(tenancy, request, "chunks_left");
+	claimant->pause_ns = time_in(request, "pause_ns");
+	if (!is_edge)
+		return 0;
+	claimant->edge_ns = now_ns - time_in(request, "age_ns");
+	tenancy->progress_ns = now_ns;
+	tenancy->holdable_ns = claimant->phase_ns * 3 / 2;
+	if (!session->controller->is_ample)
+		ws_sharing_step(session->controller);
+	ws_turns_step(session->controller);
+	return 0;
+}
+
+/* Between hosts a chunk goes about twice as far. */
+void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, int64_t path_ns)
+{
+	struct ws_tenancy *tenancy = &job->tenancy;
+	bool is_direct = job->in_use.kind != WS_IN_RANK;
+
+	if (rate_bps <= 0 || path_ns <= 0)
+		return;
+	tenancy->progress_ns = ws_now_ns();
+	tenancy->peak_bps = MAX(tenancy->peak_bps, rate_bps);
+	path_ns = MIN(path_ns, WS_SECOND) / (is_direct ? 1 : 2);
+	if (is_direct && !tenancy->path_is_known)
+		tenancy->path_ns = path_ns;
+	else if (is_direct || !tenancy->path_is_known)
+		tenancy->path_ns = MIN(tenancy->path_ns ?: WS_NEVER, path_ns);
+	tenancy->path_is_known |= is_direct;
+}
+
+void ws_tenancy_note_plan(struct ws_job *job)
+{
+	job->tenancy.handovers += job->in_use.slots > 0;
+	job->tenancy.progress_ns = ws_now_ns();
+	job->tenancy.must_yield = false;
+	job->tenancy.eviction_ns = 0;
+}
+
+static uint32_t slots_of(const struct ws_offer *offer)
+{
+	return offer->number ? offer->slots : 0;
+}
+
+void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns)
+{
+	struct ws_tenancy *tenancy = &job->tenancy;
+	struct ws_claimant *claimant = &tenancy->claimant;
+	int64_t lively_ns = MAX(tenancy->progress_ns, job->on_trial.made_ns) + STALL_NS +
+			    4 * tenancy->path_ns;
+
+	claimant->need = tenancy->path_ns ? ws_need_for(full_speed_bps(tenancy), tenancy->path_ns) :
+					    UNTRIED_NEED;
+	claimant->held = slots_of(&job->on_trial) ?: slots_of(&job->in_use);
+	claimant->handover_ns = HANDOVER_NS + HANDOVER_ROUND_TRIPS * tenancy->path_ns;
+	claimant->is_sending = tenancy->says_sending &&
+			       (now_ns < lively_ns || tenancy->hold_end_ns);
+	if (tenancy->says_sending && !claimant->is_sending) /* nobody can say when it will go on */
+		claimant->phase_ns = 0;
+}
