@@ -20,3 +20,6 @@ def plot_lines(name: str, across: str, up: str, width: float, lines: Mapping[str
         script += [*(f"{x} {y}" for x, y in points), "e"]
     with (BUILD / "plots" / f"{name}.svg").open("w") as picture:
         subprocess.run(["gnuplot"], input="\n".join(script), text=True, stdout=picture, check=True)
+
+
+def plot_bands() -> None: ...

@@ -14,7 +14,7 @@ import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
 from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
 from peers import best_peers
-from sharing import shares
+from fairness import shares
 
 ROUTER = Network()
 SIDECAR = Network("sidecar")

@@ -265,17 +265,31 @@ static double ceiling_bps(const struct ws_traffic *traffic, const struct ws_send
 	return least_bps;
 }
 
+static bool differs(const struct ws_traffic *traffic, const struct ws_sender *sender, int link)
+{
+	return fabs(traffic->spare_bps[link] - sender->spare_bps[link]) >
+	       NOISE * sender->spare_bps[link];
+}
+
+/* The links of other jobs' hosts do not matter to it. */
 bool ws_traffic_is_stale(struct ws_traffic *traffic, const struct ws_sender *sender)
 {
+	const struct ws_fabric *fabric = traffic->fabric;
 	bool has_changed = false;
 
 	if (!sender->in_use.tree_count || sender->proposed.tree_count ||
 	    traffic->now_ns < sender->settled_ns)
 		return false;
 	find_spare(traffic, sender);
-	for (int link = 0; link < traffic->fabric->link_count; link++)
-		has_changed |= fabs(traffic->spare_bps[link] - sender->spare_bps[link]) >
-			       NOISE * sender->spare_bps[link];
+	for (int link = 0; link < fabric->link_count; link++) {
+		if (fabric->nodes[ws_node_at(fabric, 2 * link)].kind != WS_HOST &&
+		    fabric->nodes[ws_node_across(fabric, 2 * link)].kind != WS_HOST)
+			has_changed |= differs(traffic, sender, link);
+	}
+	for (int i = 0; i < sender->host_count; i++) {
+		WS_EACH_END(end, fabric, sender->hosts[i])
+			has_changed |= differs(traffic, sender, end / 2);
+	}
 	return has_changed &&
 	       ceiling_bps(traffic, sender) >=
 		       WS_WORTH_A_CHANGE * ws_footprint_limit(&sender->in_use, traffic->fabric,
