@@ -34,7 +34,8 @@ static struct outcome simulate_calls(int64_t path_ns, int queue, double loss, in
 						      now_ns);
 			else
 				ws_congestion_on_result(&congestion, flying[known % RING].sent_ns,
-							now_ns, path_ns + CHUNK_NS);
+							now_ns, path_ns + CHUNK_NS,
+							path_ns + CHUNK_NS);
 		}
 		if (known == sent) {
 			congestion.burst_ns = now_ns;

@@ -91,6 +91,8 @@ void ws_change_on_switch(struct wiresum_comm *comm, const json_t *event)
 	}
 	comm->change.holdings = ws_zeros(comm->crew.ranks, sizeof(*comm->change.holdings));
 	comm->change.must_report = comm->stream.draining = true;
+	if (!comm->stream.repair.rounds)
+		ws_repair_restart_timer(&comm->stream);
 	ws_change_step(comm);
 }
 

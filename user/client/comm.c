@@ -74,6 +74,10 @@ static struct ws_wake next_wake(struct wiresum_comm *comm, int packets)
 
 	int64_t timer_ns = stream->flying && !stream->frozen ? stream->repair.timer_ns :
 							       now_ns + FROZEN_TICK_NS;
+
+	if (comm->greeting.course) /* a switch comes by the crew, which wakes no caller */
+		timer_ns = MIN(timer_ns, now_ns + FROZEN_TICK_NS);
+
 	int64_t deadline_ns = comm->inquest.cause ? comm->inquest.ends_ns : first->deadline_ns;
 	struct ws_wake wake = { .at_ns = MIN(timer_ns, deadline_ns), .on_packet = true };
 

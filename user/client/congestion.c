@@ -76,13 +76,13 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 }
 
 void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns,
-			     int64_t path_ns)
+			     int64_t path_ns, int64_t own_path_ns)
 {
 	congestion->results_in_round++;
 	congestion->round_is_full &= congestion->is_limit;
 	if (sent_ns > congestion->burst_ns) {
 		congestion->least_in_round_ns = MIN(congestion->least_in_round_ns,
-						    now_ns - sent_ns);
+						    now_ns - sent_ns + path_ns - own_path_ns);
 		if (sent_ns > congestion->round_ns)
 			end_round(congestion, now_ns, path_ns);
 	}

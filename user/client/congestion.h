@@ -29,8 +29,8 @@ struct ws_congestion {
 };
 
 void ws_congestion_start(struct ws_congestion *congestion, double window, double most);
-/* `path_ns` is the round trip with no queue. */
+/* With no queue, `path_ns` is the round trip of the longest tree, and `own_path_ns` of this one. */
 void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns,
-			     int64_t path_ns);
+			     int64_t path_ns, int64_t own_path_ns);
 /* Only for this rank's own losses: waiting for another rank is not congestion. */
 void ws_congestion_on_loss(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns);

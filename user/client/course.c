@@ -155,6 +155,7 @@ int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan,
 	if (!status) {
 		course->key = whole->key;
 		course->trees = whole->tree_count;
+		course->turn = whole->turn;
 		course->is_even = is_even(whole) && !roster->on_one_host;
 		course->path = paths[ws_plan_kind(whole)];
 	}

@@ -26,6 +26,7 @@ struct ws_course {
 	int64_t number;
 	enum wiresum_path path;
 	uint32_t trees;
+	uint32_t turn;
 	bool is_even;	 /* its trees are alike, so short calls take turns among them */
 	uint32_t levels; /* of the deepest */
 	struct ws_leg legs[WS_MAX_TREES];

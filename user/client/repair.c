@@ -18,6 +18,10 @@ static void set_timer(struct ws_stream *stream)
 	int64_t first_ns = MAX(2 * repair->round_trip_ns, SHORTEST_TIMER_NS);
 	int64_t backed_off_ns = MIN(first_ns << MIN(repair->rounds, 8), LONGEST_BACKOFF_NS);
 
+	/* What other ranks have not sent by now they never will, and the whole job waits. */
+	if (stream->draining)
+		first_ns = MIN(first_ns,
+			       MAX(MAX(stream->path_ns, first_ns / 8), SHORTEST_TIMER_NS));
 	repair->timer_ns = stream->now_ns + (repair->rounds ? backed_off_ns : first_ns);
 }
 

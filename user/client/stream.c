@@ -8,7 +8,6 @@
 #define FIRST_WINDOW 64
 #define SAMPLE_EVERY_NS (50 * WS_MS)
 #define FRAME_OVERHEAD_BYTES 42 /* Ethernet, IPv4 and UDP */
-#define CHUNKS_PER_TURN 64	/* among all the trees */
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 {
@@ -139,6 +138,7 @@ void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 	}
 	chunk->last_sent_ns = stream->stamp_ns;
 	chunk->lost = false;
+	chunk->route->wire_bytes[0] += ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
 	seal_and_queue(stream, &header, payload, words);
 }
 
@@ -181,7 +181,7 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 	int64_t total = 0;
 
 	stream->run_tree = first;
-	stream->run_left = MAX(MIN(left, CHUNKS_PER_TURN) / course->trees, 1);
+	stream->run_left = MAX(MIN(left, course->turn) / course->trees, 1);
 	for (uint32_t i = 0; i < course->trees; i++) {
 		uint32_t tree = (first + i) % course->trees;
 		int64_t due = (int64_t)course->legs[tree].weight * stream->run_left;
@@ -278,12 +278,12 @@ static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chu
 			stream->path_ns = MAX(stream->path_ns, stream->routes[tree].quickest_ns);
 	}
 	ws_congestion_on_result(&stream->congestion, chunk->first_sent_ns, stream->now_ns,
-				stream->path_ns);
+				stream->path_ns, route->quickest_ns);
 }
 
 static void note_flow(struct ws_stream *stream, const struct ws_chunk *chunk, uint32_t words)
 {
-	chunk->route->wire_bytes += ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
+	chunk->route->wire_bytes[1] += ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
 	if (stream->result_ns && stream->result_call == chunk->request->number)
 		stream->flowing_ns += stream->now_ns - stream->result_ns;
 	stream->result_ns = stream->now_ns;

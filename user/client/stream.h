@@ -60,7 +60,7 @@ struct ws_route {
 	int64_t overtaken_ns; /* what was sent before this should have been answered */
 	uint32_t unanswered;  /* timer queries since one of this rank's chunks got through */
 	int64_t silent_since_ns;
-	uint64_t wire_bytes;	    /* of its results, since the controller was last told */
+	uint64_t wire_bytes[2];	    /* out and in, since the controller was last told */
 	uint16_t places[WS_WINDOW]; /* from a chunk's number to its place in the window */
 };
 

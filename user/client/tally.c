@@ -44,9 +44,11 @@ static void report(struct ws_tally *tally, struct ws_stream *stream, struct ws_p
 	bool is_idle = true;
 
 	for (uint32_t tree = 0; tree < stream->course->trees; tree++) {
-		json_array_append_new(bytes, ws_json_u64(stream->routes[tree].wire_bytes));
-		is_idle &= !stream->routes[tree].wire_bytes;
-		stream->routes[tree].wire_bytes = 0;
+		uint64_t *ways = stream->routes[tree].wire_bytes;
+
+		json_array_append_new(bytes, ws_json_u64(MAX(ways[0], ways[1])));
+		is_idle &= !ways[0] && !ways[1];
+		ways[0] = ways[1] = 0;
 	}
 	tally->idle_reports = is_idle ? MIN(tally->idle_reports + 1, MOST_IDLE_REPORTS + 1) : 0;
 	if (tally->idle_reports <= MOST_IDLE_REPORTS)

@@ -175,7 +175,7 @@ void ws_job_evict(struct ws_job *job);
 
 /* tenancy.c: what is learnt of a job */
 int ws_tenancy_take_phase(struct ws_session *session, const json_t *request);
-void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, int64_t path_ns);
+void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, double duty, int64_t path_ns);
 void ws_tenancy_note_plan(struct ws_job *job);
 /* Brings its claimant up to date, but for the stakes. */
 void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns);

@@ -85,13 +85,14 @@ static void set_wish(struct ws_tenancy *tenancy, struct ws_wish wish)
 		WS_APPEND(tenancy->wish.stakes, tenancy->wish.count, wish.stakes[i]);
 }
 
-/* Of the best plan that it has. */
+/* Of the best plan that it has had. */
 static void note_speeds(struct deliberation *talk)
 {
 	struct ws_tenancy *tenancy = &talk->job->tenancy;
 	double best_bps = ws_footprint_limit(&talk->footprint, talk->scene.fabric, NULL).rate_bps;
 
-	if (best_bps == tenancy->best_bps)
+	tenancy->path_ns = tenancy->path_ns ?: talk->demand.round_trip_ns / 2;
+	if (best_bps <= tenancy->best_bps)
 		return;
 
 	struct ws_scene bare = { .demand = &talk->demand, .fabric = talk->scene.fabric };

@@ -135,7 +135,7 @@ static json_t *describe_tenancy(const struct ws_tenancy *tenancy)
 	bool is_known = claimant->phase_ns;
 
 	return json_pack("{so? si so? so sb sb so? so?}", "need",
-			 tenancy->path_ns ? json_integer(claimant->need) : NULL, "slots",
+			 tenancy->peak_bps > 0 ? json_integer(claimant->need) : NULL, "slots",
 			 claimant->held, "pool",
 			 claimant->pool ? ws_json_u64(claimant->pool) : NULL, "leases",
 			 ws_json_u64(tenancy->handovers), "sending", claimant->is_sending,

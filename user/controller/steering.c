@@ -87,7 +87,7 @@ int ws_steering_take_progress(struct ws_session *session, const json_t *request)
 	double tree_bps[WS_MAX_TREES];
 	double all_bps = 0;
 
-	if (!job || ws_number_in(request, "plan") != job->in_use.number)
+	if (!job || (job->in_use.number && ws_number_in(request, "plan") != job->in_use.number))
 		return 0;
 	for (int tree = 0; tree < WS_MAX_TREES; tree++) {
 		json_int_t bytes =
@@ -96,8 +96,7 @@ int ws_steering_take_progress(struct ws_session *session, const json_t *request)
 		tree_bps[tree] = MIN(8e9 * (double)MAX(bytes, 0) / elapsed_ns, WS_FASTEST_BPS);
 		all_bps += tree_bps[tree];
 	}
-	ws_tenancy_note_progress(job, all_bps / MIN(MAX(duty, 0.5), 1),
-				 ws_number_in(request, "path_ns"));
+	ws_tenancy_note_progress(job, all_bps, duty, ws_number_in(request, "path_ns"));
 	ws_sender_report(&job->sender, tree_bps, MIN(MAX(duty, 1e-6), 1));
 	return 0;
 }

@@ -3,9 +3,10 @@
 #include "user/controller/controller.h"
 
 #define UNTRIED_NEED 32
+#define LEAST_DUTY 0.02	       /* of a report, for it to show more than waiting for other ranks */
 #define HEADROOM 2	       /* over the peak: no job is slower than half its best on its hosts */
 #define STALL_NS (400 * WS_MS) /* after which a job that says that it sends is taken not to */
-#define HANDOVER_NS (20 * WS_MS) /* and so many round trips: */
+#define HANDOVER_NS (20 * WS_MS) /* at least, and so many round trips: */
 #define HANDOVER_ROUND_TRIPS 12
 #define LONGEST_NS (86400 * WS_SECOND)
 #define PACKET_OVERHEAD_BYTES 74
@@ -56,15 +57,16 @@ int ws_tenancy_take_phase(struct ws_session *session, const json_t *request)
 }
 
 /* Between hosts a chunk goes about twice as far. */
-void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, int64_t path_ns)
+void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, double duty, int64_t path_ns)
 {
 	struct ws_tenancy *tenancy = &job->tenancy;
 	bool is_direct = job->in_use.kind != WS_IN_RANK;
 
-	if (rate_bps <= 0 || path_ns <= 0)
+	if (duty > 0)
+		tenancy->progress_ns = ws_now_ns();
+	if (duty < LEAST_DUTY || path_ns <= 0)
 		return;
-	tenancy->progress_ns = ws_now_ns();
-	tenancy->peak_bps = MAX(tenancy->peak_bps, rate_bps);
+	tenancy->peak_bps = MAX(tenancy->peak_bps, rate_bps / MIN(MAX(duty, 0.25), 1));
 	path_ns = MIN(path_ns, WS_SECOND) / (is_direct ? 1 : 2);
 	if (is_direct && !tenancy->path_is_known)
 		tenancy->path_ns = path_ns;
@@ -75,10 +77,15 @@ void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, int64_t path_
 
 void ws_tenancy_note_plan(struct ws_job *job)
 {
-	job->tenancy.handovers += job->in_use.slots > 0;
-	job->tenancy.progress_ns = ws_now_ns();
-	job->tenancy.must_yield = false;
-	job->tenancy.eviction_ns = 0;
+	struct ws_tenancy *tenancy = &job->tenancy;
+	int64_t taken_ns = MIN(ws_now_ns() - job->in_use.made_ns,
+			       2 * tenancy->claimant.handover_ns);
+
+	if (job->in_use.slots && tenancy->says_sending)
+		tenancy->claimant.handover_ns += (taken_ns - tenancy->claimant.handover_ns) / 2;
+	tenancy->handovers += job->in_use.slots > 0;
+	tenancy->progress_ns = ws_now_ns();
+	tenancy->must_yield = false;
 }
 
 static uint32_t slots_of(const struct ws_offer *offer)
@@ -91,12 +98,15 @@ void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns)
 	struct ws_tenancy *tenancy = &job->tenancy;
 	struct ws_claimant *claimant = &tenancy->claimant;
 	int64_t lively_ns = MAX(tenancy->progress_ns, job->on_trial.made_ns) + STALL_NS +
-			    4 * tenancy->path_ns;
+			    (job->on_trial.number ? 2 * claimant->handover_ns :
+						    8 * tenancy->path_ns);
 
-	claimant->need = tenancy->path_ns ? ws_need_for(full_speed_bps(tenancy), tenancy->path_ns) :
-					    UNTRIED_NEED;
+	claimant->need = tenancy->peak_bps > 0 ?
+				 ws_need_for(full_speed_bps(tenancy), tenancy->path_ns) :
+				 UNTRIED_NEED;
 	claimant->held = slots_of(&job->on_trial) ?: slots_of(&job->in_use);
-	claimant->handover_ns = HANDOVER_NS + HANDOVER_ROUND_TRIPS * tenancy->path_ns;
+	claimant->handover_ns = MAX(claimant->handover_ns,
+				    HANDOVER_NS + HANDOVER_ROUND_TRIPS * tenancy->path_ns);
 	claimant->is_sending = tenancy->says_sending &&
 			       (now_ns < lively_ns || tenancy->hold_end_ns);
 	if (tenancy->says_sending && !claimant->is_sending) /* nobody can say when it will go on */

@@ -11,6 +11,7 @@
 #define WS_MAX_RANKS 512
 #define WS_MAX_TREES 64
 #define WS_MAX_SITES 96 /* in a tree */
+#define WS_LONGEST_TURN 64
 #define WS_WHOLE_WEIGHT 1000000
 
 /* No rank sends chunk g + WS_WINDOW of its stream before it holds the result of g. */
@@ -69,6 +70,7 @@ struct ws_plan {
 	uint64_t key;
 	uint64_t rate_bps; /* that the links allow, or 0 if nobody knows */
 	int mtu;
+	uint32_t turn; /* chunks, among all the trees: each takes its part as one burst */
 	int tree_count;
 	struct ws_tree trees[WS_MAX_TREES]; /* the first is the best for a short call */
 };
@@ -98,7 +100,7 @@ static inline int ws_fixed_group(int ranks)
 /* The trees that need only the ranks. Returns false if this one's sites are hidden. */
 int ws_host_tree_count(const struct ws_demand *demand);
 bool ws_host_tree(const struct ws_demand *demand, int number, struct ws_tree *tree);
-/* Gives each tree the slots for its share of a rate. */
+/* Gives each tree the slots for its share of a rate, and sets the turn. */
 void ws_plan_size_windows(struct ws_plan *plan, uint64_t rate_bps, int64_t round_trip_ns);
 /* An even split among the members. Returns false if none can be reached. */
 bool ws_plan_on_hosts(const struct ws_demand *demand, struct ws_plan *plan);

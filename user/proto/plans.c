@@ -86,8 +86,8 @@ json_t *ws_plan_to_json(const struct ws_plan *plan, const struct ws_demand *dema
 
 	for (int i = 0; i < plan->tree_count; i++)
 		json_array_append_new(trees, tree_to_json(&plan->trees[i], demand->member_count));
-	return json_pack("{so si so}", "key", ws_json_u64(plan->key), "mtu", plan->mtu, "trees",
-			 trees);
+	return json_pack("{so si si so}", "key", ws_json_u64(plan->key), "turn", plan->turn, "mtu",
+			 plan->mtu, "trees", trees);
 }
 
 static bool read_sites(const json_t *sites, const struct ws_demand *demand, struct ws_tree *tree)
@@ -141,6 +141,7 @@ int ws_plan_from_json(const json_t *message, const struct ws_demand *demand, str
 
 	plan->key = ws_number_in(message, "key");
 	plan->mtu = (int)ws_number_in(message, "mtu");
+	plan->turn = MIN((uint64_t)ws_number_in(message, "turn"), WS_LONGEST_TURN);
 	plan->tree_count = (int)json_array_size(trees);
 	for (int i = 0; is_sound && i < plan->tree_count; i++)
 		is_sound = read_tree(json_array_get(trees, i), demand, &plan->trees[i]);
