@@ -6,7 +6,7 @@
 #include "user/base/error.h"
 #include "user/base/text.h"
 
-#define SEPARATORS " \t,;\""
+#define PADDING " \t\""
 #define LARGEST 1e15
 
 int ws_read_long_text(const char *what, const char *path, char **text)
@@ -24,21 +24,38 @@ char *ws_take_line(char **text)
 	return line;
 }
 
+/* One kind to a line, so that a decimal comma is refused and not taken for two numbers. */
+static const char *separators_in(const char *line)
+{
+	const char *comma = strchr(line, ',');
+
+	if (strchr(line, ';'))
+		return ";";
+	return comma && !strchr(line, '\t') ? "," : " \t";
+}
+
 static int read_row(char *line, bool may_be_headings, struct ws_table *table)
 {
+	const char *separators = separators_in(line);
 	int count = table->rows * table->columns;
 	int columns = 0;
 
-	for (char *rest, *word = strtok_r(line, SEPARATORS, &rest); word;
-	     word = strtok_r(NULL, SEPARATORS, &rest), columns++) {
+	for (char *rest, *word = strtok_r(line, separators, &rest); word;
+	     word = strtok_r(NULL, separators, &rest)) {
 		char *end;
+
+		word += strspn(word, PADDING);
+
 		double value = strtod(word, &end);
 
+		if (!*word)
+			continue;
 		if (may_be_headings && !columns && isalpha((unsigned char)*word))
-			return 1;
-		if (*end || !(value >= 0 && value <= LARGEST))
-			return ws_fail(EINVAL, "'%.40s' is not a number from 0 to %g", word,
-				       LARGEST);
+			return 0;
+		if (end[strspn(end, PADDING)] || !(value >= 0 && value <= LARGEST))
+			return ws_fail(EINVAL, "'%.40s' is not a number from 0 to %g, such as 2.5",
+				       word, LARGEST);
+		columns++;
 		WS_APPEND(table->cells, count, value);
 	}
 	if (columns && table->rows && columns != table->columns)
@@ -53,20 +70,18 @@ int ws_read_table(const char *what, const char *path, struct ws_table *table)
 {
 	char *text;
 	int status = ws_read_long_text(what, path, &text);
-	bool has_headings = false;
 	char *rest = text;
 
 	*table = (struct ws_table){};
-	for (int number = 1; rest && status >= 0; number++) {
+	for (int number = 1; rest && !status; number++) {
 		char *line = ws_take_line(&rest);
 
-		status = read_row(strsep(&line, "#"), !table->rows && !has_headings, table);
-		has_headings |= status > 0;
-		if (status < 0)
+		status = read_row(strsep(&line, "#"), !table->rows, table);
+		if (status)
 			ws_set_error("%s:%d: %s", path, number, ws_error());
 	}
 	free(text);
-	if (status >= 0 && !table->rows)
+	if (!status && !table->rows)
 		return ws_fail(EINVAL, "%s %s has no numbers", what, path);
-	return MIN(status, 0);
+	return status;
 }

@@ -14,7 +14,7 @@ int ws_read_long_text(const char *what, const char *path, char **text);
 /* Takes the next line off the text, which becomes NULL after the last. */
 char *ws_take_line(char **text);
 /*
- * Numbers are 0 or more, and spaces, tabs, commas or semicolons part them. Blank lines, a line of
- * headings and what follows a # are left out. There is at least one row.
+ * Numbers are 0 or more, and spaces, tabs, commas or semicolons part them. Blank lines, headings
+ * and what follows a # are left out. There is at least one row.
  */
 int ws_read_table(const char *what, const char *path, struct ws_table *table);

@@ -6,6 +6,7 @@
 #include "user/base/base.h"
 
 #define FIRST_WINDOW 64
+#define FIRST_TURNS 4 /* on slow links that is less, or the first burst would pass for the path */
 #define SAMPLE_EVERY_NS (50 * WS_MS)
 #define FRAME_OVERHEAD_BYTES 42 /* Ethernet, IPv4 and UDP */
 
@@ -26,7 +27,8 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 	stream->path_ns = 0;
 	stream->frozen = stream->draining = false;
 	/* With stages of its own, the socket takes about as many packets again. */
-	ws_congestion_start(&stream->congestion, FIRST_WINDOW,
+	ws_congestion_start(&stream->congestion,
+			    MIN(FIRST_WINDOW, FIRST_TURNS * MAX(course->turn, FIRST_TURNS)),
 			    MIN(WS_WINDOW, stream->udp.buffer_packets / (course->station ? 2 : 1)));
 	stream->statistics.path = course->path;
 	stream->statistics.plans++;

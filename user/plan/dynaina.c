@@ -56,11 +56,13 @@ static int64_t choose_pool(const struct ws_claims *claims, int placed)
 
 		if (owner->pool != owner->number || !fits_within(job, owner))
 			continue;
-		for (int k = i; k < placed; k++) {
-			if (claims->jobs[k]->pool == owner->number) {
-				duty += ws_duty_of(claims->jobs[k]);
+		for (int k = i; k < placed; k++)
+			duty += claims->jobs[k]->pool == owner->number ?
+					ws_duty_of(claims->jobs[k]) :
+					0;
+		for (int k = i; k < placed && duty <= 1; k++) {
+			if (claims->jobs[k]->pool == owner->number)
 				overlap += overlap_of(job, claims->jobs[k], claims->now_ns);
-			}
 		}
 		if (duty <= 1 && overlap < least) {
 			least = overlap;

@@ -9,8 +9,10 @@
 #define MOST_NAP_CHUNKS 32
 #define TOLERANCE 0.85
 #define LEAST_GAIN 0.1		  /* in speed, for part of a need to be worth having */
-#define TURN_NS (10 * WS_SECOND)  /* by which a job must be owed more than one that holds slots */
-#define FAR_NS (3600 * WS_SECOND) /* stands for a start that nobody can foresee */
+#define AGING_NS (60 * WS_SECOND) /* of sending without slots, which counts as a duty of 1, */
+#define AGING_HANDOVERS 300	  /* or so many handovers if that is longer */
+#define HOLDERS_EDGE 0.2	  /* of duty */
+#define KEPT_PAUSE 3		  /* handovers: a job keeps its slots through a shorter one */
 #define CRUMB 1e-6
 
 uint32_t ws_need_for(double rate_bps, int64_t round_trip_ns)
@@ -114,7 +116,7 @@ static void grant_by_rank(struct ws_claims *claims)
  */
 static int64_t start_in_ns(const struct ws_claimant *job, int64_t now_ns)
 {
-	return job->phase_ns ? llabs(job->edge_ns + job->pause_ns - now_ns) : FAR_NS;
+	return llabs(job->edge_ns + (job->phase_ns ? job->pause_ns : 0) - now_ns);
 }
 
 bool ws_is_restless(const struct ws_claimant *job, int64_t now_ns)
@@ -124,24 +126,24 @@ bool ws_is_restless(const struct ws_claimant *job, int64_t now_ns)
 }
 
 /*
- * Those that send come first: by what they are owed, and then by how long they would use the slots.
- * One that has them keeps them for a turn, and through a pause too short to be of use to another.
- * What is left goes to those that will send soonest.
+ * Those that send, or are about to, come first: by their duty and by what they are owed. A pause
+ * too short to be of use to another counts as sending. What is left goes to those that will send
+ * soonest.
  */
 static double rank_for_lease(const struct ws_claimant *job, int64_t now_ns)
 {
 	int64_t wait_ns = job->is_sending ? 0 : start_in_ns(job, now_ns);
-	double use_ns = (double)MIN(job->is_sending ? job->left_ns : job->phase_ns, TURN_NS / 2);
-	double bonus_ns = job->held ? TURN_NS : 0;
+	int64_t short_ns = KEPT_PAUSE * job->handover_ns;
+	bool has_short_pauses = job->phase_ns ? job->pause_ns < short_ns : job->held;
+	bool has_use = job->held ||
+		       (job->is_sending ? job->left_ns : job->phase_ns) >= job->handover_ns;
 
-	if (ws_is_restless(job, now_ns))
-		return (double)job->owed_ns + bonus_ns + ws_duty_of(job) * TURN_NS / 2;
-	if (job->is_sending && !job->held && job->phase_ns && job->left_ns < job->handover_ns)
-		return -(double)(job->pause_ns + job->left_ns);
-	if (wait_ns < job->handover_ns * (job->held ? 2 : 1) &&
-	    (job->is_sending || now_ns < job->edge_ns + job->pause_ns + job->handover_ns))
-		return (double)job->owed_ns + bonus_ns + use_ns;
-	return -(double)wait_ns / (job->held ? 2 : 1);
+	if (ws_is_restless(job, now_ns) || (has_short_pauses && wait_ns < short_ns) ||
+	    (has_use && wait_ns < job->handover_ns))
+		return (job->phase_ns ? ws_duty_of(job) : 0.5) + (job->held ? HOLDERS_EDGE : 0) +
+		       (double)job->owed_ns /
+			       (double)MAX(AGING_NS, AGING_HANDOVERS * job->handover_ns);
+	return -(double)(wait_ns + job->is_sending * job->pause_ns) / (job->held ? 2 : 1);
 }
 
 static void share_by_phase(struct ws_claims *claims)

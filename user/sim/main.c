@@ -4,6 +4,7 @@
 
 #include "user/base/error.h"
 #include "user/sim/sim.h"
+#include "user/sim/workload.h"
 
 #define TOLD "told"
 
@@ -50,6 +51,11 @@ static int print_runs(const struct sim_request *request)
 
 int main(int argc, char **argv)
 {
+	if (argc > 1 && !strcmp(argv[1], "slots")) {
+		argv[1] = "wiresum sim slots";
+		return ws_exit_status(sim_slots_command(argc - 1, argv + 1));
+	}
+
 	struct sim_request request;
 	int status = sim_parse(argc, argv, &request) ?: print_runs(&request);
 

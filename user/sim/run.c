@@ -5,7 +5,6 @@
 
 #define SWITCH_NS (400 * WS_MS)	   /* from an offer to its use */
 #define FULL_QUEUE_NS (20 * WS_MS) /* what a job's window puts before its narrowest link */
-#define WIRE_BITS_PER_BYTE (8.0 * 1514 / (WS_MAX_WORDS * WS_WORD_BYTES))
 
 struct runner {
 	struct ws_sender sender;
@@ -186,9 +185,9 @@ static void wind_up(struct world *world)
 	double seconds = (double)world->traffic.now_ns / WS_SECOND;
 
 	for (int i = 0; i < scenario->job_count; i++) {
-		world->outcome->call_seconds += (double)scenario->call_bytes * WIRE_BITS_PER_BYTE /
-						world->runners[i].bits * seconds /
-						scenario->job_count;
+		world->outcome->call_seconds += (double)scenario->call_bytes *
+						SIM_WIRE_BITS_PER_BYTE / world->runners[i].bits *
+						seconds / scenario->job_count;
 		world->outcome->last_bps += world->rates_bps[i] / scenario->job_count;
 		ws_traffic_leave(&world->traffic, &world->runners[i].sender);
 	}

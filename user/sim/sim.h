@@ -6,6 +6,8 @@
 
 #include "user/plan/planners.h"
 
+#define SIM_WIRE_BITS_PER_BYTE (8.0 * 1514 / (WS_MAX_WORDS * WS_WORD_BYTES))
+
 struct sim_job {
 	int host_count;
 	int hosts[WS_MAX_RANKS]; /* nodes */
