@@ -15,7 +15,7 @@ PROFILE = ROOT / "docs/examples/perceptron.txt"
 ROUTER = "router --hosts 6 --rate 20mbit --slots 17"  # a job needs 16
 HOSTS = (["h0", "h1", "h2"], ["h3", "h4", "h5"])
 COUNT = 250_000  # 0.4 s
-HANDOVERS = int(os.environ.get("HANDOVERS", "100"))
+HANDOVERS = int(os.environ.get("HANDOVERS", "40"))
 
 
 def jobs_of(cluster):
@@ -105,16 +105,18 @@ def test_a_job_that_is_stopped_loses_its_lease_within_a_second(up, victim):
 
 
 def test_handovers_never_mix_two_jobs_bytes(up):
-    """Each job has other inputs, since it has another count, and each rank checks every result."""
+    """The ranks check every element. `make bench` runs this with many more handovers."""
     faults = "--loss 1% --duplicate 3% --reorder 3%"
     cluster = up(f"router --hosts 12 --rate 20mbit --slots 50 {faults}", plain=True)
     jobs = [cluster.job([f"h{2 * i}", f"h{2 * i + 1}"]) for i in range(6)]
-    deadline = time.monotonic() + HANDOVERS
+    deadline = time.monotonic() + 3 * HANDOVERS
 
     def handovers():
         return sum(job["leases"] for job in jobs_of(cluster))
 
     def work(number):
+        for _ in range(number):  # a call's number chooses its inputs
+            jobs[number].reduce(0)
         while handovers() < HANDOVERS and time.monotonic() < deadline:
             jobs[number].reduce(60_000 + 7_001 * number, type="int32", in_place=True)
             time.sleep(0.1)

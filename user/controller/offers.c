@@ -170,15 +170,16 @@ static int find_plan(struct deliberation *talk)
 	int status;
 
 	tenancy->wish = (struct ws_wish){};
-	ws_tenancy_refresh(talk->job, ws_now_ns());
 	talk->plan.key = ws_random_u64();
 	while (!(status = ws_plan_job(talk->controller->planner, &talk->scene, &talk->plan,
 				      &talk->footprint))) {
+		if (!first.count)
+			note_speeds(talk);
+		ws_tenancy_refresh(talk->job, ws_now_ns());
+
 		struct ws_wish wish = ws_leases_wish(&talk->demand, &talk->plan,
 						     tenancy->claimant.need);
 
-		if (!first.count)
-			note_speeds(talk);
 		status = wish.count ? get_slots(talk, wish) : !is_worth_a_change(talk);
 		if (first.count)
 			free(wish.stakes);

@@ -2,10 +2,11 @@
 #include "user/base/base.h"
 #include "user/controller/controller.h"
 
-#define UNTRIED_NEED 32
-#define LEAST_DUTY 0.02	       /* of a report, for it to show more than waiting for other ranks */
-#define HEADROOM 2	       /* over the peak: no job is slower than half its best on its hosts */
-#define STALL_NS (400 * WS_MS) /* after which a job that says that it sends is taken not to */
+#define MOST_UNTRIED_NEED                                                                          \
+	64		/* until it has sent: stated rates and a first round trip prove little */
+#define LEAST_DUTY 0.02 /* of a report, for it to show more than waiting for other ranks */
+#define HEADROOM 2	/* over the peak: no job is slower than half its best on its hosts */
+#define STALL_NS (400 * WS_MS)	 /* after which a job that says that it sends is taken not to */
 #define HANDOVER_NS (20 * WS_MS) /* at least, and so many round trips: */
 #define HANDOVER_ROUND_TRIPS 12
 #define LONGEST_NS (86400 * WS_SECOND)
@@ -101,9 +102,8 @@ void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns)
 			    (job->on_trial.number ? 2 * claimant->handover_ns :
 						    8 * tenancy->path_ns);
 
-	claimant->need = tenancy->peak_bps > 0 ?
-				 ws_need_for(full_speed_bps(tenancy), tenancy->path_ns) :
-				 UNTRIED_NEED;
+	claimant->need = MIN(ws_need_for(full_speed_bps(tenancy), tenancy->path_ns),
+			     tenancy->peak_bps > 0 ? WS_WINDOW : MOST_UNTRIED_NEED);
 	claimant->held = slots_of(&job->on_trial) ?: slots_of(&job->in_use);
 	claimant->handover_ns = MAX(claimant->handover_ns,
 				    HANDOVER_NS + HANDOVER_ROUND_TRIPS * tenancy->path_ns);

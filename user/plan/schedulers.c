@@ -8,11 +8,11 @@
 #define NAP_NS (2 * WS_MS)
 #define MOST_NAP_CHUNKS 32
 #define TOLERANCE 0.85
-#define LEAST_GAIN 0.1		  /* in speed, for part of a need to be worth having */
-#define AGING_NS (60 * WS_SECOND) /* of sending without slots, which counts as a duty of 1, */
-#define AGING_HANDOVERS 300	  /* or so many handovers if that is longer */
-#define HOLDERS_EDGE 0.2	  /* of duty */
-#define KEPT_PAUSE 3		  /* handovers: a job keeps its slots through a shorter one */
+#define LEAST_GAIN 0.1		   /* in speed, for part of a need to be worth having */
+#define AGING_NS (120 * WS_SECOND) /* of sending without slots, which counts as a duty of 1, */
+#define AGING_HANDOVERS 300	   /* or so many handovers if that is longer */
+#define HOLDERS_EDGE 0.2	   /* of duty */
+#define KEPT_PAUSE 3		   /* handovers: a job keeps its slots through a shorter one */
 #define CRUMB 1e-6
 
 uint32_t ws_need_for(double rate_bps, int64_t round_trip_ns)
@@ -139,11 +139,11 @@ static double rank_for_lease(const struct ws_claimant *job, int64_t now_ns)
 		       (job->is_sending ? job->left_ns : job->phase_ns) >= job->handover_ns;
 
 	if (ws_is_restless(job, now_ns) || (has_short_pauses && wait_ns < short_ns) ||
-	    (has_use && wait_ns < job->handover_ns))
+	    (has_use && wait_ns <= job->handover_ns))
 		return (job->phase_ns ? ws_duty_of(job) : 0.5) + (job->held ? HOLDERS_EDGE : 0) +
 		       (double)job->owed_ns /
 			       (double)MAX(AGING_NS, AGING_HANDOVERS * job->handover_ns);
-	return -(double)(wait_ns + job->is_sending * job->pause_ns) / (job->held ? 2 : 1);
+	return -(double)(1 + wait_ns + job->is_sending * job->pause_ns) / (job->held ? 2 : 1);
 }
 
 static void share_by_phase(struct ws_claims *claims)
