@@ -191,7 +191,7 @@ sanitized:
 
 rank-programs: all $(TEST_PROGRAMS)
 test-programs: rank-programs sanitized $(UNIT_TESTS) $(XDP_TESTS) $(B)/gradients.f32
-bench-programs: all $(BENCH_PROGRAMS) $(B)/gradients.f32
+bench-programs: rank-programs $(BENCH_PROGRAMS) $(B)/gradients.f32
 
 demo:
 	@$(SETUP) build testbed torch

@@ -42,6 +42,13 @@ def testbed(*arguments: object, env: dict[str, str] | None = None) -> list[Any]:
     return [json.loads(line) for line in lines if line.startswith("{")]
 
 
+def simulate(*arguments: object) -> dict[str, Any]:
+    """Runs `wiresum sim`, and returns its rows by their first fields, which are names."""
+    argv = [str(part) for part in (BUILD / "wiresum", "sim", *arguments, "--json")]
+    rows = map(json.loads, subprocess.check_output(argv).splitlines())
+    return {next(iter(row.values())): row for row in rows}
+
+
 def folder() -> Path:
     return Path("/run/wiresum-testbed", ENVIRONMENT["WIRESUM_TESTBED"])
 

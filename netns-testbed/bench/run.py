@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import interfaces
 import planning
+import slots
 import steering
 import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
@@ -183,6 +184,10 @@ GROUPS: list[Callable[[], Rows]] = [
     steering.steering_goals,
     planning.baselines,
     planning.lingjun,
+    slots.slots,
+    slots.turns,
+    slots.trace,
+    slots.handovers,
     xdp,
 ]
 

@@ -2,7 +2,6 @@
 
 import bisect
 import json
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -10,10 +9,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 from cells import MIB, Rows, judged, ms
-from network import BUILD, HERE, Network, folder, output_of, running
+from network import BUILD, HERE, Network, folder, output_of, running, simulate
 from plots import plot_lines
 
 FABRIC = Network("leaf-spine", hosts=16, mbit=50)
@@ -109,12 +107,6 @@ def live(case: Case, planner: str) -> Run:
     return Run([end - start for end in ends], changes, case.seconds)
 
 
-def simulate(*arguments: object) -> dict[str, Any]:
-    argv = [str(part) for part in (BUILD / "wiresum", "sim", "--json", *arguments)]
-    rows = map(json.loads, subprocess.check_output(argv).splitlines())
-    return {row["planner"]: row for row in rows}
-
-
 def steering() -> Rows:
     yield "Case", "Planner", "1 MiB, ms", "Changes", "Simulated, ms", "Agreement", "Goal"
     for case, planners in (
@@ -154,4 +146,4 @@ def steering_goals() -> Rows:
         planner: [(end, 1e3 * (end - start)) for start, end in pairwise(live(MOVING, planner).ends)]
         for planner in ("agg", "even", "stripe")
     }
-    plot_lines("steering", "time in the run, s", "a call of 1 MiB, ms", MOVING.seconds, lines)
+    plot_lines("steering", "a call of 1 MiB, ms", MOVING.seconds, lines)

@@ -4,8 +4,9 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
@@ -106,25 +107,36 @@ def test_a_job_that_is_stopped_loses_its_lease_within_a_second(up, victim):
 
 def test_handovers_never_mix_two_jobs_bytes(up):
     """The ranks check every element. `make bench` runs this with many more handovers."""
-    faults = "--loss 1% --duplicate 3% --reorder 3%"
-    cluster = up(f"router --hosts 12 --rate 20mbit --slots 50 {faults}", plain=True)
-    jobs = [cluster.job([f"h{2 * i}", f"h{2 * i + 1}"]) for i in range(6)]
-    deadline = time.monotonic() + 3 * HANDOVERS
-
-    def handovers():
-        return sum(job["leases"] for job in jobs_of(cluster))
+    count = 6 if HANDOVERS < 1000 else 36
+    faults = "--loss 1% --duplicate 3% --reorder 3% --scheduler first-come"
+    cluster = up(
+        f"router --hosts {2 * count} --rate 5mbit --slots {8 * count} {faults}", plain=True
+    )
+    jobs = [cluster.job([f"h{2 * i}", f"h{2 * i + 1}"]) for i in range(count)]
+    is_over = threading.Event()
 
     def work(number):
         for _ in range(number):  # a call's number chooses its inputs
             jobs[number].reduce(0)
-        while handovers() < HANDOVERS and time.monotonic() < deadline:
-            jobs[number].reduce(60_000 + 7_001 * number, type="int32", in_place=True)
-            time.sleep(0.1)
+        while not is_over.wait(0.2):
+            jobs[number].reduce(30_000 + 401 * number, type="int32", in_place=True)
 
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        list(pool.map(work, range(len(jobs))))
-    assert handovers() >= HANDOVERS
+    def are_enough():
+        time.sleep(0.5)
+        return any(map(Future.done, work_of)) or handovers() >= HANDOVERS
+
+    def handovers():
+        return sum(job["leases"] for job in jobs_of(cluster)) - count
+
+    with ThreadPoolExecutor(count) as pool:
+        work_of = [pool.submit(work, number) for number in range(count)]
+        try:
+            eventually(are_enough, 3 * HANDOVERS)
+        finally:
+            is_over.set()
+    assert [future.exception() for future in work_of] == [None] * count
     assert all(job.statistics("xdp_chunks")[0] for job in jobs)
+    print(f"{handovers()} handovers")
 
 
 def test_of_two_jobs_on_the_same_links_one_waits_its_turn(up):

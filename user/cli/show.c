@@ -97,7 +97,8 @@ static void print_tree(size_t number, const json_t *tree)
 
 static void print_tenancy(const json_t *job)
 {
-	printf("  slots: has %lld and needs %s, after %lld leases", ws_number_in(job, "slots"),
+	printf("  job %lld has %lld slots and needs %s, after %lld leases",
+	       ws_number_in(job, "number"), ws_number_in(job, "slots"),
 	       ws_cell_of(job, "need", 1, "%.0f").text, ws_number_in(job, "leases"));
 	if (ws_number_in(job, "pool"))
 		printf(", in the pool of job %lld", ws_number_in(job, "pool"));
@@ -115,7 +116,6 @@ static void print_job(const json_t *job)
 
 	printf("\njob: ");
 	ws_print_text(ws_text_in(job, "name"));
-	printf(" (job %lld)", ws_number_in(job, "number"));
 	printf("\n  plan %lld: %lld ranks, up to %.0f Mbit/s\n", ws_number_in(job, "plan"),
 	       ws_number_in(job, "ranks"), (double)ws_number_in(job, "rate_bps") / 1e6);
 	if (*ws_text_in(job, "reason")) {

@@ -1,0 +1,72 @@
+"""Public data, which is not part of the project. docs/benchmarks.md names each file's source."""
+
+import csv
+import json
+import os
+import re
+import statistics
+from pathlib import Path
+
+MISSING = "not measured: set BENCH_DATA to a folder that has the datasets"
+TRACE_SCALE = 100  # arrivals and steps are divided by this
+PROFILE_FOR = {"Transformer": "gnmt", "LM": "gnmt", "ResNet-50": "resnet50", "ResNet-18": "alexnet"}
+OTHER_PROFILE = "vgg16"
+
+
+def find(name: str) -> Path | None:
+    folder = os.environ.get("BENCH_DATA")
+    return next(Path(folder).rglob(name), None) if folder else None
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+def write_clos(source: Path, target: Path) -> None:
+    """Each row is a host and the switches above it. An access switch's name is within its pod."""
+    parents: dict[str, str] = {}
+    for number, row in enumerate(_rows(source)):
+        access = f"{row['PSW']}-{row['ASW']}"
+        parents |= {f"h{number}": access, access: row["PSW"], row["PSW"]: row["DSW"]}
+    routers = dict.fromkeys(parents.values())
+    nodes = [{"name": name} for name in parents if name not in routers]
+    nodes += [{"name": name, "kind": "router"} for name in routers]
+
+    def rate(name: str) -> str:
+        return "200gbit" if name not in routers else "800gbit" if "-" in name else "12800gbit"
+
+    links = [{"ends": [name, parent], "rate": rate(name)} for name, parent in parents.items()]
+    target.write_text(json.dumps({"nodes": nodes, "links": links}))
+
+
+def write_jitter(source: Path, ranks: int, target: Path) -> None:
+    """The first workers' batch times, in parts of the mean of each batch's slowest."""
+    times: dict[str, list[float]] = {}
+    for row in _rows(source):
+        times.setdefault(row["worker"], []).append(float(row["batch_time_norm"]))
+    steps = list(zip(*list(times.values())[:ranks], strict=False))
+    mean = statistics.mean(map(max, steps))
+    target.write_text("\n".join(" ".join(str(one / mean) for one in step) for step in steps))
+
+
+def _step_of(profile: Path) -> tuple[float, float]:
+    """Its seconds of computing, and its bytes."""
+    layers = [line for line in profile.read_text().splitlines() if "-- Input" not in line]
+
+    def total(field: str) -> float:
+        return sum(map(float, re.findall(rf"{field}=([\d.]+)", "\n".join(layers))))
+
+    return total("compute_time") / 1e3, total("parameter_size")
+
+
+def write_workload(trace: Path, profiles: Path, target: Path) -> None:
+    """Its jobs of several GPUs, with a host for each."""
+    steps_of = {path.stem: _step_of(path) for path in profiles.glob("*.txt")}
+    rows = []
+    for line in trace.read_text().splitlines():
+        model, *_, steps, arrival, gpus = line.split("\t")
+        seconds, size = steps_of[PROFILE_FOR.get(model.split()[0], OTHER_PROFILE)]
+        count = max(round(int(steps) / TRACE_SCALE), 1)
+        rows += [f"{float(arrival) / TRACE_SCALE} {gpus} {seconds} {size} {count}"] * (gpus != "1")
+    target.write_text("\n".join(rows))
