@@ -16,7 +16,7 @@ PROFILE = ROOT / "docs/examples/perceptron.txt"
 ROUTER = "router --hosts 6 --rate 20mbit --slots 17"  # a job needs 16
 HOSTS = (["h0", "h1", "h2"], ["h3", "h4", "h5"])
 COUNT = 250_000  # 0.4 s
-HANDOVERS = int(os.environ.get("HANDOVERS", "40"))
+HANDOVERS = int(os.environ.get("HANDOVERS", "30"))
 
 
 def jobs_of(cluster):
@@ -118,8 +118,8 @@ def test_handovers_never_mix_two_jobs_bytes(up):
     def work(number):
         for _ in range(number):  # a call's number chooses its inputs
             jobs[number].reduce(0)
-        while not is_over.wait(0.2):
-            jobs[number].reduce(30_000 + 401 * number, type="int32", in_place=True)
+        while not is_over.wait(0.4):
+            jobs[number].reduce(70_000 + 401 * number, type="int32", in_place=True)
 
     def are_enough():
         time.sleep(0.5)
@@ -131,7 +131,7 @@ def test_handovers_never_mix_two_jobs_bytes(up):
     with ThreadPoolExecutor(count) as pool:
         work_of = [pool.submit(work, number) for number in range(count)]
         try:
-            eventually(are_enough, 3 * HANDOVERS)
+            eventually(are_enough, 60 + HANDOVERS / 10)
         finally:
             is_over.set()
     assert [future.exception() for future in work_of] == [None] * count

@@ -49,6 +49,7 @@ int ws_tenancy_take_phase(struct ws_session *session, const json_t *request)
 	if (!is_edge)
 		return 0;
 	claimant->edge_ns = now_ns - time_in(request, "age_ns");
+	claimant->handover_ns -= claimant->handover_ns / 32; /* or one slow one would be the last */
 	tenancy->progress_ns = now_ns;
 	tenancy->holdable_ns = claimant->phase_ns * 3 / 2;
 	if (!session->controller->is_ample)
