@@ -8,7 +8,7 @@ import statistics
 from pathlib import Path
 
 MISSING = "not measured: set BENCH_DATA to a folder that has the datasets"
-TRACE_SCALE = 100  # arrivals and steps are divided by this
+TRACE_SCALE = 20_000  # arrivals and steps are divided by this
 PROFILE_FOR = {"Transformer": "gnmt", "LM": "gnmt", "ResNet-50": "resnet50", "ResNet-18": "alexnet"}
 OTHER_PROFILE = "vgg16"
 

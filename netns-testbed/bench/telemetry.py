@@ -1,9 +1,12 @@
 """What INT says of a link, against what the wire's own queueing discipline says."""
 
 import json
+import random
 import statistics
 import subprocess
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -12,15 +15,21 @@ from network import ENVIRONMENT, Network, Sweep, address_of, folder, output_of, 
 
 FABRIC = Network("leaf-spine", hosts=2, mbit=100, options="--leaves 2 --spines 1")
 WIRE = "w2b"  # from leaf0 towards spine0
-LOOKS = 30
+SECONDS = 6
+LOOKS_PER_SECOND = 200
 
 
-def qdisc() -> Any:
-    namespace = f"{ENVIRONMENT['WIRESUM_TESTBED']}-wires"
-    shown = subprocess.check_output(
-        ["tc", "-n", namespace, "-j", "-s", "qdisc", "show", "dev", WIRE]
-    )
-    return next(one for one in json.loads(shown) if one["kind"] == "tbf")
+def watch_wire() -> tuple[list[Any], float]:
+    """Its qdisc at random moments, since regular looks fall in step with TCP, and over how long."""
+    argv = ["tc", "-n", f"{ENVIRONMENT['WIRESUM_TESTBED']}-wires", "-j", "-s", "-batch", "-"]
+    with tempfile.TemporaryFile("w+") as shown:
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=shown, text=True) as tc:
+            start = time.monotonic()
+            while (seconds := time.monotonic() - start) < SECONDS:
+                print(f"qdisc show dev {WIRE}", file=tc.stdin, flush=True)
+                time.sleep(random.expovariate(LOOKS_PER_SECOND))
+        shown.seek(0)
+        return [one for line in shown for one in json.loads(line) if one["kind"] == "tbf"], seconds
 
 
 def link() -> Any:
@@ -35,14 +44,15 @@ def compare(traffic: str) -> tuple[str, ...]:
         time.sleep(1)
         stack.enter_context(running("exec", "leaf0", "--", *client))
         time.sleep(3)
-        start, looks = time.monotonic(), []
-        for _ in range(LOOKS):
-            looks.append((qdisc(), link()))
+        watched, looks = stack.enter_context(ThreadPoolExecutor()).submit(watch_wire), []
+        while not watched.done():
+            looks.append(link())
             time.sleep(0.17)
-        load_bps = 8 * (qdisc()["bytes"] - looks[0][0]["bytes"]) / (time.monotonic() - start)
-    queue_ms = statistics.mean(8 * wire["backlog"] / FABRIC.mbit / 1e3 for wire, _ in looks)
-    our_ms = statistics.mean(ours["queue_ns"] / 1e6 for _, ours in looks)
-    our_bps = statistics.mean(ours["load_bps"] for _, ours in looks)
+    wire, seconds = watched.result()
+    load_bps = 8 * (wire[-1]["bytes"] - wire[0]["bytes"]) / seconds
+    queue_ms = statistics.mean(8 * one["backlog"] / FABRIC.mbit / 1e3 for one in wire)
+    our_ms = statistics.mean(ours["queue_ns"] / 1e6 for ours in looks)
+    our_bps = statistics.mean(ours["load_bps"] for ours in looks)
     is_close = (
         abs(our_ms - queue_ms) <= max(queue_ms / 10, 1) and abs(our_bps / load_bps - 1) <= 0.1
     )
