@@ -13,9 +13,9 @@ import slots
 import steering
 import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
+from fairness import shares
 from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
 from peers import best_peers
-from fairness import shares
 
 ROUTER = Network()
 SIDECAR = Network("sidecar")

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from test_sim import run
 
 from cluster import ROOT
+from test_sim import run
 
 EXAMPLE = ROOT / "docs/examples/jobs.txt"
 SECOND_BYTES = 10e9 / 8 * 1440 / 1514

@@ -5,8 +5,8 @@ import random
 import subprocess
 
 import pytest
-from brute_force import Fabric, all_loads, best_rate
 
+from brute_force import Fabric, all_loads, best_rate
 from cluster import SANITIZED, assert_no_sanitizer_report
 
 WIRE_SECONDS = 8 * 2**20 / 1440 * 1514 * 8 / 200e6  # of the default call, on the default links

@@ -64,6 +64,7 @@ struct ws_tenancy {
 	int64_t path_ns; /* to its aggregators and back */
 	bool path_is_known;
 
+	int64_t report_ns;
 	bool says_sending;
 	int64_t progress_ns; /* when it last got anywhere */
 	int64_t send_ns;     /* that its phases take */
@@ -101,6 +102,7 @@ struct ws_controller {
 	const struct ws_scheduler *scheduler;
 	bool is_ample; /* every job can have the slots that it needs */
 	int64_t aged_ns;
+	int64_t rested_ns;
 	const struct ws_fabric *fabric; /* or NULL, and then the next three are not used */
 	struct ws_ip *end_addresses;
 	int64_t *heard_ns; /* by end: when its agent last reported */
@@ -108,6 +110,7 @@ struct ws_controller {
 	TAILQ_HEAD(, ws_box) boxes;
 	TAILQ_HEAD(, ws_job) jobs;
 	LIST_HEAD(, ws_session) viewers; /* of a report that is being gathered */
+	int job_count;
 	int64_t jobs_seen;
 	int64_t ticks;
 	bool needs_trails; /* the agents have changed */
@@ -176,6 +179,7 @@ void ws_job_evict(struct ws_job *job);
 /* tenancy.c: what is learnt of a job */
 int ws_tenancy_take_phase(struct ws_session *session, const json_t *request);
 void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, double duty, int64_t path_ns);
+double ws_tenancy_full_speed_bps(const struct ws_tenancy *tenancy);
 void ws_tenancy_note_plan(struct ws_job *job);
 /* Brings its claimant up to date, but for the stakes. */
 void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns);
@@ -183,8 +187,10 @@ void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns);
 /* sharing.c */
 /* Sets each job's due, in its claimant. */
 void ws_sharing_schedule(struct ws_controller *controller);
-/* That too, and then takes slots from some jobs and has others ask for them. */
+/* That too, and then takes slots from some jobs, has others ask for them, and sets the turns. */
 void ws_sharing_step(struct ws_controller *controller);
+/* A step now rather than at the next tick, unless steps would then take up the controller. */
+void ws_sharing_prompt(struct ws_controller *controller);
 
 /* turns.c: has jobs that would fill the same link send one after the other */
 void ws_turns_step(struct ws_controller *controller);

@@ -42,6 +42,7 @@ struct ws_job *ws_job_of(struct ws_session *session, const json_t *request)
 		job->number = job->tenancy.claimant.number = ++session->controller->jobs_seen;
 		snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
 		TAILQ_INSERT_TAIL(&session->controller->jobs, job, link);
+		session->controller->job_count++;
 		if (session->controller->fabric)
 			ws_traffic_join(&session->controller->traffic, &job->sender);
 	}
@@ -76,7 +77,7 @@ int ws_job_keep(struct ws_session *session, const json_t *request)
 	ws_footprint_free(&job->sender.proposed);
 	ws_routes_order(session->controller);
 	ws_leases_release(session->controller, job->id, number);
-	ws_sharing_step(session->controller);
+	ws_sharing_prompt(session->controller);
 	return 0;
 }
 
@@ -95,6 +96,7 @@ void ws_job_leave(struct ws_job *job)
 	struct ws_controller *controller = job->session->controller;
 
 	TAILQ_REMOVE(&controller->jobs, job, link);
+	controller->job_count--;
 	if (controller->fabric)
 		ws_traffic_leave(&controller->traffic, &job->sender);
 	ws_routes_order(controller);

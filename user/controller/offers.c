@@ -250,6 +250,7 @@ static json_t *make_offer(struct deliberation *talk)
 	};
 	snprintf(offer->reason, sizeof(offer->reason), "%s", reason_for(talk));
 	job->offers++;
+	job->tenancy.report_ns = ws_steering_period_ns(talk->controller) ?: WS_REPORT_NS;
 	if (offer->kind == WS_IN_AGENT && !*talk->why)
 		snprintf(talk->why, sizeof(talk->why), "it has no native XDP, or no root");
 	if (talk->controller->fabric) {
@@ -263,8 +264,7 @@ static json_t *make_offer(struct deliberation *talk)
 	       "of %d ranks is offered plan %jd, of %d trees and up to %.0f Mbit/s: %s", job->ranks,
 	       talk->number, talk->plan.tree_count, (double)offer->rate_bps / 1e6, offer->reason);
 	return json_pack("{so so so}", "plan", ws_plan_to_json(&talk->plan, &talk->demand), "why",
-			 ws_json_text(talk->why), "report_ns",
-			 ws_json_u64(ws_steering_period_ns(talk->controller) ?: WS_REPORT_NS));
+			 ws_json_text(talk->why), "report_ns", ws_json_u64(job->tenancy.report_ns));
 }
 
 static int deliberate(struct deliberation *talk, struct ws_session *session, const json_t *request)

@@ -115,7 +115,6 @@ void ws_controller_tick(struct ws_controller *controller)
 {
 	ws_steering_review(controller);
 	ws_sharing_step(controller);
-	ws_turns_step(controller);
 	if (controller->ticks++ % TICKS_PER_CHORES)
 		return;
 	ws_leases_expire(controller);

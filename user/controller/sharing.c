@@ -2,6 +2,7 @@
 #include "user/base/base.h"
 #include "user/controller/controller.h"
 
+#define REST 4 /* times as long as a step took */
 #define NUDGE_PAUSE_NS (200 * WS_MS)
 #define DRAIN_NS (500 * WS_MS) /* and a handover's time, for a job that sends to give slots up */
 
@@ -60,6 +61,7 @@ void ws_sharing_schedule(struct ws_controller *controller)
 
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		box->place = place++;
+	claims.jobs = ws_zeros(controller->job_count, sizeof(void *));
 	TAILQ_FOREACH(job, &controller->jobs, link) {
 		struct ws_claimant *claimant = &job->tenancy.claimant;
 
@@ -68,7 +70,7 @@ void ws_sharing_schedule(struct ws_controller *controller)
 		place_stakes(controller, &job->tenancy);
 		claimant->slots = 0;
 		if (is_scheduled(job))
-			WS_APPEND(claims.jobs, claims.job_count, claimant);
+			claims.jobs[claims.job_count++] = claimant;
 	}
 	controller->aged_ns = claims.now_ns;
 	claims.rooms = find_rooms(controller, false, &claims.box_count);
@@ -193,4 +195,15 @@ void ws_sharing_step(struct ws_controller *controller)
 	do
 		ws_sharing_schedule(controller);
 	while (hand_on(controller, ws_now_ns()));
+	ws_turns_step(controller);
+}
+
+void ws_sharing_prompt(struct ws_controller *controller)
+{
+	int64_t start_ns = ws_now_ns();
+
+	if (start_ns < controller->rested_ns)
+		return;
+	ws_sharing_step(controller);
+	controller->rested_ns = ws_deadline(REST * (ws_now_ns() - start_ns));
 }

@@ -6,7 +6,7 @@
 	64		/* until it has sent: stated rates and a first round trip prove little */
 #define LEAST_DUTY 0.02 /* of a report, for it to show more than waiting for other ranks */
 #define HEADROOM 2	/* over the peak: no job is slower than half its best on its hosts */
-#define STALL_NS (400 * WS_MS)	 /* after which a job that says that it sends is taken not to */
+#define STALL_NS (300 * WS_MS)	 /* after a report was due: then it is taken not to be sending */
 #define HANDOVER_NS (20 * WS_MS) /* at least, and so many round trips: */
 #define HANDOVER_ROUND_TRIPS 12
 #define LONGEST_NS (86400 * WS_SECOND)
@@ -17,7 +17,7 @@ static int64_t time_in(const json_t *request, const char *field)
 	return MIN(MAX(ws_number_in(request, field), 0), LONGEST_NS);
 }
 
-static double full_speed_bps(const struct ws_tenancy *tenancy)
+double ws_tenancy_full_speed_bps(const struct ws_tenancy *tenancy)
 {
 	return tenancy->peak_bps > 0 ? MIN(tenancy->best_bps, HEADROOM * tenancy->peak_bps) :
 				       tenancy->best_bps;
@@ -28,7 +28,8 @@ static int64_t time_for(const struct ws_tenancy *tenancy, const json_t *request,
 	double bits = 8.0 * (double)MAX(ws_number_in(request, field), 0) *
 		      (double)(time_in(request, "chunk_bytes") + PACKET_OVERHEAD_BYTES);
 
-	return (int64_t)MIN(bits * WS_SECOND / MAX(full_speed_bps(tenancy), 1), LONGEST_NS);
+	return (int64_t)MIN(bits * WS_SECOND / MAX(ws_tenancy_full_speed_bps(tenancy), 1),
+			    LONGEST_NS);
 }
 
 int ws_tenancy_take_phase(struct ws_session *session, const json_t *request)
@@ -52,9 +53,7 @@ int ws_tenancy_take_phase(struct ws_session *session, const json_t *request)
 	claimant->handover_ns -= claimant->handover_ns / 32; /* or one slow one would be the last */
 	tenancy->progress_ns = now_ns;
 	tenancy->holdable_ns = claimant->phase_ns * 3 / 2;
-	if (!session->controller->is_ample)
-		ws_sharing_step(session->controller);
-	ws_turns_step(session->controller);
+	ws_sharing_prompt(session->controller);
 	return 0;
 }
 
@@ -99,11 +98,11 @@ void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns)
 {
 	struct ws_tenancy *tenancy = &job->tenancy;
 	struct ws_claimant *claimant = &tenancy->claimant;
-	int64_t lively_ns = MAX(tenancy->progress_ns, job->on_trial.made_ns) + STALL_NS +
-			    (job->on_trial.number ? 2 * claimant->handover_ns :
-						    8 * tenancy->path_ns);
+	int64_t lively_ns =
+		MAX(tenancy->progress_ns, job->on_trial.made_ns) + STALL_NS + tenancy->report_ns +
+		(job->on_trial.number ? 2 * claimant->handover_ns : 8 * tenancy->path_ns);
 
-	claimant->need = MIN(ws_need_for(full_speed_bps(tenancy), tenancy->path_ns),
+	claimant->need = MIN(ws_need_for(ws_tenancy_full_speed_bps(tenancy), tenancy->path_ns),
 			     tenancy->peak_bps > 0 ? WS_WINDOW : MOST_UNTRIED_NEED);
 	claimant->held = slots_of(&job->on_trial) ?: slots_of(&job->in_use);
 	claimant->handover_ns = MAX(claimant->handover_ns,

@@ -6,57 +6,64 @@
 #include "user/controller/controller.h"
 
 #define CROWDED 1.5 /* times a link's rate, which two jobs would together put on it */
+#define LOOSE 2.5   /* times its time at full speed: a phase that takes longer has gaps to share */
 
-static bool has_rhythm(const struct ws_job *job)
+/* The job that has a link for now. */
+struct turn {
+	double bps;
+	int64_t left_ns;
+};
+
+struct rota {
+	const struct ws_fabric *fabric;
+	struct turn *turns; /* by link */
+	double *bps;	    /* by link, of the job in hand */
+};
+
+static bool takes_turns(const struct ws_job *job)
 {
 	const struct ws_claimant *claimant = &job->tenancy.claimant;
 
-	return claimant->is_sending && claimant->phase_ns && job->sender.in_use.tree_count;
+	return claimant->is_sending && claimant->phase_ns >= claimant->handover_ns;
 }
 
-/* A job that has only ever had half of a link could send twice as much. */
-static void add_demand(const struct ws_controller *controller, const struct ws_job *job,
-		       double *bps)
+/* Returns whether it must wait, and otherwise gives it its links. */
+static bool queue_up(struct rota *rota, const struct ws_job *job, bool may_wait)
 {
+	const struct ws_tenancy *tenancy = &job->tenancy;
 	const struct ws_footprint *plan = &job->sender.in_use;
-	double rate_bps = ws_footprint_limit(plan, controller->fabric, NULL).rate_bps;
+	bool is_dense = (double)tenancy->send_ns <= LOOSE * (double)tenancy->claimant.phase_ns;
+	bool waits = false;
 
-	ws_footprint_add(plan, MIN(rate_bps, 2 * job->tenancy.peak_bps), bps);
-}
+	ws_footprint_add(plan,
+			 MIN(ws_footprint_limit(plan, rota->fabric, NULL).rate_bps,
+			     ws_tenancy_full_speed_bps(tenancy)),
+			 rota->bps);
+	for (int i = 0; i < plan->use_count && may_wait; i++) {
+		int link = plan->uses[i].link;
+		const struct turn *turn = &rota->turns[link];
 
-static bool collide(const struct ws_controller *controller, const struct ws_job *one,
-		    const struct ws_job *other)
-{
-	double *bps = ws_zeros(controller->fabric->link_count, sizeof(*bps));
-	double *others = ws_zeros(controller->fabric->link_count, sizeof(*others));
-	bool is_crowded = false;
-
-	add_demand(controller, one, bps);
-	add_demand(controller, other, others);
-	for (int link = 0; link < controller->fabric->link_count; link++)
-		is_crowded |= MIN(bps[link], others[link]) > 0 &&
-			      bps[link] + others[link] >=
-				      CROWDED * ws_rated_bps(controller->fabric, link);
-	free(others);
-	free(bps);
-	return is_crowded;
-}
-
-/* A job waits for no longer than one and a half of its own phases. */
-static bool must_wait(const struct ws_controller *controller, const struct ws_job *job)
-{
-	const struct ws_claimant *own = &job->tenancy.claimant;
-	const struct ws_job *other;
-
-	TAILQ_FOREACH(other, &controller->jobs, link) {
-		const struct ws_claimant *theirs = &other->tenancy.claimant;
-
-		if (other != job && has_rhythm(other) && !other->tenancy.hold_end_ns &&
-		    theirs->edge_ns <= own->edge_ns &&
-		    theirs->left_ns <= job->tenancy.holdable_ns && collide(controller, job, other))
-			return true;
+		waits |= turn->bps + rota->bps[link] >=
+				 CROWDED * ws_rated_bps(rota->fabric, link) &&
+			 turn->left_ns <= tenancy->holdable_ns;
 	}
-	return false;
+	for (int i = 0; i < plan->use_count; i++) {
+		int link = plan->uses[i].link;
+
+		if (!waits && is_dense && rota->bps[link] > rota->turns[link].bps)
+			rota->turns[link] = (struct turn){ rota->bps[link],
+							   tenancy->claimant.left_ns };
+		rota->bps[link] = 0;
+	}
+	return waits;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	int64_t one = (*(struct ws_job *const *)a)->tenancy.claimant.edge_ns;
+	int64_t other = (*(struct ws_job *const *)b)->tenancy.claimant.edge_ns;
+
+	return (one > other) - (one < other);
 }
 
 static void set_hold(struct ws_job *job, int64_t duration_ns, int64_t now_ns)
@@ -72,20 +79,32 @@ static void set_hold(struct ws_job *job, int64_t duration_ns, int64_t now_ns)
 
 void ws_turns_step(struct ws_controller *controller)
 {
-	int64_t now_ns = ws_now_ns();
-	struct ws_job *job;
-
 	if (!controller->fabric || !controller->scheduler->interleaves)
 		return;
+
+	int links = controller->fabric->link_count;
+	struct rota rota = { controller->fabric, ws_zeros(links, sizeof(*rota.turns)),
+			     ws_zeros(links, sizeof(*rota.bps)) };
+	int64_t now_ns = ws_now_ns();
+	void **jobs = NULL;
+	struct ws_job *job;
+	int count = 0;
+
 	TAILQ_FOREACH(job, &controller->jobs, link)
-		ws_tenancy_refresh(job, now_ns);
-	TAILQ_FOREACH(job, &controller->jobs, link) {
-		struct ws_tenancy *tenancy = &job->tenancy;
-		bool waits = has_rhythm(job) && tenancy->holdable_ns &&
-			     now_ns < (tenancy->hold_end_ns ?: WS_NEVER) &&
-			     must_wait(controller, job);
+		WS_APPEND(jobs, count, job);
+	if (jobs)
+		qsort(jobs, count, sizeof(*jobs), by_start);
+	for (int i = 0; i < count; i++) {
+		job = jobs[i];
+
+		const struct ws_tenancy *tenancy = &job->tenancy;
+		bool may_wait = tenancy->holdable_ns && now_ns < (tenancy->hold_end_ns ?: WS_NEVER);
+		bool waits = takes_turns(job) && queue_up(&rota, job, may_wait);
 
 		if (waits != (tenancy->hold_end_ns != 0))
 			set_hold(job, waits ? tenancy->holdable_ns : 0, now_ns);
 	}
+	free(jobs);
+	free(rota.turns);
+	free(rota.bps);
 }
