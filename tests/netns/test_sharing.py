@@ -166,7 +166,7 @@ def test_a_replay_sends_buckets_while_it_computes(up, tmp_path):
         (["--steps", 3], "--steps is for --replay"),
         (["--replay", ROOT / "docs/examples/jobs.txt"], "jobs.txt:2: a line starts with node"),
         (["--replay", "/dev/null"], "has no layers"),
-        (["--replay", PROFILE, "--jitter", PROFILE], "has no numbers"),
+        (["--replay", PROFILE, "--jitter", "/dev/null"], "has no numbers"),
     ],
 )
 def test_a_bad_replay_is_named(up, arguments, cause):

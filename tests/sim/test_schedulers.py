@@ -78,6 +78,7 @@ def test_files_as_people_save_them(tmp_path, text):
     ("text", "cause"),
     [
         ("", "has no numbers"),
+        ("n/a 8 1 1 1\n0 8 1 1 1", ":1: 'n/a' is not a number"),
         ("0;8;0,5;1e9;10", ":1: '0,5' is not a number"),
         ("0 8 0,5 1e9 10", ":1: '0 8 0' is not a number"),
         ("0 8 1 1 1\r\n0 8 1 1", ":2: it has 4 numbers, and the rows before it 5"),

@@ -34,7 +34,18 @@ static const char *separators_in(const char *line)
 	return comma && !strchr(line, '\t') ? "," : " \t";
 }
 
-static int read_row(char *line, bool may_be_headings, struct ws_table *table)
+/* None of its words starts as a number does. */
+static bool is_heading(const char *line)
+{
+	for (; *line; line += strcspn(line, PADDING ",;")) {
+		line += strspn(line, PADDING ",;+-.");
+		if (isdigit((unsigned char)*line))
+			return false;
+	}
+	return true;
+}
+
+static int read_row(char *line, struct ws_table *table)
 {
 	const char *separators = separators_in(line);
 	int count = table->rows * table->columns;
@@ -50,8 +61,6 @@ static int read_row(char *line, bool may_be_headings, struct ws_table *table)
 
 		if (!*word)
 			continue;
-		if (may_be_headings && !columns && isalpha((unsigned char)*word))
-			return 0;
 		if (end[strspn(end, PADDING)] || !(value >= 0 && value <= LARGEST))
 			return ws_fail(EINVAL, "'%.40s' is not a number from 0 to %g, such as 2.5",
 				       word, LARGEST);
@@ -76,7 +85,8 @@ int ws_read_table(const char *what, const char *path, struct ws_table *table)
 	for (int number = 1; rest && !status; number++) {
 		char *line = ws_take_line(&rest);
 
-		status = read_row(strsep(&line, "#"), !table->rows, table);
+		line[strcspn(line, "#")] = '\0';
+		status = table->rows || !is_heading(line) ? read_row(line, table) : 0;
 		if (status)
 			ws_set_error("%s:%d: %s", path, number, ws_error());
 	}
