@@ -85,6 +85,23 @@ def test_running_jobs_are_resized_as_others_come_and_go(up, scheduler, slots):
 
 
 @pytest.mark.alone
+def test_free_slots_that_are_in_pieces_are_joined(up, tmp_path):
+    """The job that stays is in the middle, and the next needs what is on both sides of it."""
+    links = [{"ends": [f"h{i}", "r0"], "rate": "1mbit" if i < 2 else "150mbit"} for i in range(4)]
+    nodes = [{"name": "r0", "kind": "router"}, *({"name": f"h{i}"} for i in range(4))]
+    (tmp_path / "fabric").write_text(json.dumps({"nodes": nodes, "links": links}))
+    cluster = up(f"{tmp_path}/fabric --slots 50", plain=True)
+    jobs = [cluster.job(["h0", "h1"]) for _ in range(3)]
+    eventually(lambda: [job["slots"] for job in jobs_of(cluster)] == [16] * 3)
+    leases = sorted(cluster.show()["aggregators"][0]["leases"], key=lambda one: one["first_slot"])
+    for lease in (leases[0], leases[2]):
+        jobs[lease["job"] - 1].end()
+    eventually(lambda: len(jobs_of(cluster)) == 1)
+    fast = cluster.job(["h2", "h3"])
+    eventually(lambda: fast.path() == "xdp" and all(job["slots"] for job in jobs_of(cluster)))
+
+
+@pytest.mark.alone
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_job_that_is_stopped_loses_its_lease_within_a_second(up, victim):
     cluster = up(ROUTER, plain=True)

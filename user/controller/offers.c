@@ -108,11 +108,11 @@ static void note_speeds(struct deliberation *talk)
 	free(plan);
 }
 
-/* The one with the least free, for each slot that the job wants of it. */
-static const struct ws_box *tightest_box(const struct deliberation *talk, struct ws_wish wish)
+/* The one whose free slots and rows make the smallest window, which is `least`. */
+static const struct ws_box *tightest_box(const struct deliberation *talk, struct ws_wish wish,
+					 double *least)
 {
 	const struct ws_box *tightest = NULL;
-	double least = 0;
 
 	for (int i = 0; i < wish.count; i++) {
 		const struct ws_box *box = ws_box_with_id(talk->controller, wish.stakes[i].box);
@@ -120,9 +120,9 @@ static const struct ws_box *tightest_box(const struct deliberation *talk, struct
 		double room = MIN((box->pool.slots - leased.slots) / wish.stakes[i].each.slots,
 				  (box->pool.rows - leased.rows) / wish.stakes[i].each.rows);
 
-		if (!tightest || room < least) {
+		if (!tightest || room < *least) {
 			tightest = box;
-			least = room;
+			*least = room;
 		}
 	}
 	return tightest;
@@ -133,7 +133,8 @@ static int get_slots(struct deliberation *talk, struct ws_wish wish)
 {
 	struct ws_job *job = talk->job;
 	struct ws_tenancy *tenancy = &job->tenancy;
-	const struct ws_box *tightest = tightest_box(talk, wish);
+	double free_window = 0;
+	const struct ws_box *tightest = tightest_box(talk, wish, &free_window);
 	int full_agent = tightest->agent.id;
 
 	set_wish(tenancy, wish);
@@ -150,7 +151,7 @@ static int get_slots(struct deliberation *talk, struct ws_wish wish)
 			ws_fail(ENOSPC, "%s is out of slots, which other jobs have",
 				tightest->name);
 
-	tenancy->is_blocked = due && got < 0 && !job->in_use.slots;
+	tenancy->is_blocked = due && got < 0 && free_window >= due && !job->in_use.slots;
 	talk->may_keep &= !talk->is_resized;
 	talk->slots = MAX(got, 0);
 	if (got < 0)
