@@ -99,6 +99,7 @@ def test_free_slots_that_are_in_pieces_are_joined(up, tmp_path):
     eventually(lambda: len(jobs_of(cluster)) == 1)
     fast = cluster.job(["h2", "h3"])
     eventually(lambda: fast.path() == "xdp" and all(job["slots"] for job in jobs_of(cluster)))
+    assert jobs_of(cluster)[1]["slots"] > 18
 
 
 @pytest.mark.alone

@@ -88,7 +88,7 @@ void ws_claims_sort(struct ws_claims *claims)
 
 static bool beats_hosts(const struct ws_claimant *job, uint32_t slots)
 {
-	return !ws_is_smaller(slots, job->need) ||
+	return !ws_is_smaller(slots, job->need) || (job->is_untried && slots >= WS_FEWEST_SLOTS) ||
 	       slots >= (job->host_speed + LEAST_GAIN) * job->need;
 }
 

@@ -22,6 +22,7 @@ struct ws_claimant {
 	int stake_count;
 	uint32_t need;	   /* the window that fills its path */
 	uint32_t held;	   /* or is on its way to */
+	bool is_untried;   /* that is a guess, which only having slots can put right */
 	double host_speed; /* without slots, as a part of its speed with them */
 
 	int64_t phase_ns; /* at full speed; 0 until it has had one */
