@@ -45,7 +45,7 @@ def test_disabled_on_one_rank_is_gloo_on_all(up):
 def test_two_groups_of_one_job_share_too_few_slots(up):
     cluster = up("router --hosts 3 --rate none --no-agents", plain=True)
     cluster.start_agent("r0", "--pool", "256KiB")
-    assert "path: xdp" in play(cluster, "more_groups_than_slots", env=cluster.settings).stdout
+    assert "out of slots" in play(cluster, "more_groups_than_slots", env=cluster.settings).stderr
 
 
 def test_an_elastic_job_restarts(up, tmp_path):

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import time
 
 import torch
 import torch.distributed as dist
@@ -188,6 +189,10 @@ def more_groups_than_slots():
         with offloading(400_000, group):
             dist.all_reduce(tensor := torch.ones(100_000), group=group)
         assert tensor.min() == RANKS
-    paths, everyones = [wiresum.torch.statistics(group)["path"] for group in groups], [None] * RANKS
-    dist.all_gather_object(everyones, paths)
-    assert everyones == [paths] * RANKS and "hosts" in paths
+    for _ in range(100):  # until the slots have come to rest
+        paths = [wiresum.torch.statistics(group)["path"] for group in (None, *groups)]
+        dist.all_gather_object(everyones := [None] * RANKS, paths)
+        if is_settled := everyones == [paths] * RANKS and set(paths) == {"xdp", "hosts"}:
+            break
+        time.sleep(0.1)
+    assert is_settled, everyones
