@@ -36,7 +36,7 @@ def test_a_job_moves_to_an_agent_that_arrives_and_back(up):
     job.reduce_until(lambda: job.path() == "xdp")
     assert leased(cluster)[0] == 0
     sidecar.terminate()
-    job.reduce_until(lambda: job.path() != "xdp")
+    job.reduce_until(lambda: job.path() in ("agent", "hosts"))
     job.end()
 
 

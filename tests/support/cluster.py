@@ -236,8 +236,9 @@ class Job(list):
         return [answer[field] for answer in self.ask("statistics")]
 
     def path(self):
-        (path,) = set(self.statistics("path"))
-        return path
+        """None while it changes plans, which its ranks do not do at one moment."""
+        paths = set(self.statistics("path"))
+        return paths.pop() if len(paths) == 1 else None
 
     def reduce_until(self, condition):
         eventually(lambda: self.reduce(50_000, in_place=True, tame=True) and condition(), 40)
