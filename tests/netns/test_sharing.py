@@ -84,6 +84,15 @@ def test_running_jobs_are_resized_as_others_come_and_go(up, scheduler, slots):
     eventually(lambda: have([16], second) and second.path() == "xdp")
 
 
+@pytest.mark.parametrize("scheduler", ["leases", "equal-or-hosts"])
+def test_a_job_leaves_slots_that_are_slower_than_its_hosts(up, scheduler):
+    """Nobody else wants them. It would take 34 to fill the path, and its hosts reach 0.75."""
+    cluster = up(f"router --hosts 3 --rate 20mbit --delay 10ms --slots 17 --scheduler {scheduler}")
+    job = cluster.job(HOSTS[0])
+    job.reduce_until(lambda: job.path() == "hosts" and jobs_of(cluster)[0]["need"])
+    eventually(lambda: cluster.show()["aggregators"][0]["slots_leased"] == 0)
+
+
 @pytest.mark.alone
 def test_free_slots_that_are_in_pieces_are_joined(up, tmp_path):
     """The job that stays is in the middle, and the next needs what is on both sides of it."""

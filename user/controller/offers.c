@@ -221,7 +221,9 @@ static const char *reason_for(const struct deliberation *talk)
 	if (!talk->job->offers)
 		return "the job has arrived";
 	if (talk->job->tenancy.must_yield)
-		return "other jobs are due its slots";
+		return ws_is_smaller(talk->job->in_use.slots, talk->job->tenancy.claimant.need) ?
+			       "its slots are too few, or due to other jobs" :
+			       "other jobs are due its slots";
 	if (talk->is_resized || (talk->slots && !talk->job->in_use.slots && talk->may_keep))
 		return "slots are free for it";
 	if (!talk->may_keep)

@@ -41,6 +41,16 @@ bool ws_is_smaller(uint32_t slots, uint32_t than)
 	return slots < TOLERANCE * than;
 }
 
+static bool is_slower_than_hosts(const struct ws_claimant *job, uint32_t slots)
+{
+	return slots <= MIN(job->host_speed, TOLERANCE) * job->need;
+}
+
+bool ws_is_held_back(const struct ws_claimant *job)
+{
+	return job->held && !job->slots && is_slower_than_hosts(job, job->held);
+}
+
 static uint32_t most_in(const struct ws_room *rooms, const struct ws_claimant *job)
 {
 	double most = WS_WINDOW;
@@ -208,8 +218,7 @@ static void share_equally_or_not(struct ws_claims *claims)
 	for (int i = 0; i < claims->job_count; i++) {
 		struct ws_claimant *job = claims->jobs[i];
 
-		job->slots = job->slots > MIN(job->host_speed, TOLERANCE) * job->need ? job->slots :
-											0;
+		job->slots = is_slower_than_hosts(job, job->slots) ? 0 : job->slots;
 	}
 }
 

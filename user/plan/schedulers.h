@@ -66,6 +66,8 @@ double ws_duty_of(const struct ws_claimant *job);
 void ws_claimant_age(struct ws_claimant *job, int64_t elapsed_ns);
 /* Whether a window is too far below or above another to pass for it. */
 bool ws_is_smaller(uint32_t slots, uint32_t than);
+/* It is due no slots, and those that it has are too few to match its hosts. */
+bool ws_is_held_back(const struct ws_claimant *job);
 bool ws_rooms_fit(const struct ws_room *rooms, const struct ws_claimant *job, uint32_t slots);
 /* Fewer than none gives them back. */
 void ws_rooms_take(struct ws_room *rooms, const struct ws_claimant *job, double slots);

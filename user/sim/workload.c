@@ -76,7 +76,7 @@ static double speed_of(const struct tenant *job, int64_t now_ns)
 					 job->claimant.host_speed;
 }
 
-/* As in the controller, a job gives slots up only when another is short of them. */
+/* As in the controller, a job gives slots up when another is short or they hold it back. */
 static void hand_on(struct service *service, const struct ws_scheduler *scheduler)
 {
 	struct ws_room room = { (double)service->workload->slots, WS_FASTEST_BPS, WS_FASTEST_BPS };
@@ -93,6 +93,8 @@ static void hand_on(struct service *service, const struct ws_scheduler *schedule
 			job->ready_ns = service->claims.now_ns + service->workload->handover_ns;
 			service->totals.leases++;
 		}
+		if (ws_is_held_back(&job->claimant))
+			job->claimant.held = 0;
 		wanted += job->claimant.held;
 	}
 	for (int i = 0; wanted > service->workload->slots && i < service->claims.job_count; i++) {
