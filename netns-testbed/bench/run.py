@@ -185,6 +185,7 @@ GROUPS: list[Callable[[], Rows]] = [
     planning.baselines,
     planning.lingjun,
     slots.slots,
+    slots.models,
     slots.turns,
     slots.trace,
     slots.handovers,

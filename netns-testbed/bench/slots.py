@@ -25,6 +25,7 @@ ROUTER = Network(hosts=6 * HOSTS, mbit=10, options="--delay 20ms --queue 300ms")
 LOOK_SECONDS = 0.25
 HOST_SPEED = HOSTS / (2 * (HOSTS - 1))
 HANDOVERS = 10_000
+MODELS = ("resnet50", "resnet50", "gnmt", "vgg16", "gnmt", "alexnet")  # for SIX
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,13 @@ class Job:
     duty: float
     period: float
     steps: int
+    model: Path | None = None  # whose buckets go during the backward pass
 
     def replay(self, mbit: int) -> list[object]:
         chunks = round(self.duty * self.period * mbit * 1e6 / 8 / FRAME_BYTES)
         sizes = ["--bytes", chunks * PAYLOAD_BYTES, "--compute", (1 - self.duty) * self.period]
-        return ["--replay", PROFILE, *sizes, "--steps", self.steps, "--no-overlap", "--json"]
+        model = [self.model] if self.model else [PROFILE, "--no-overlap"]
+        return ["--replay", *model, *sizes, "--steps", self.steps, "--json"]
 
 
 # Each takes a minute alone.
@@ -68,11 +71,11 @@ def run_jobs(network: Network, commands: Sequence[tuple[str, list[object]]], apa
 
 
 @cache
-def six(scheduler: str, slots: int | None) -> Run:
+def six(scheduler: str, slots: int | None, jobs: tuple[Job, ...] = SIX) -> Run:
     options = f"{ROUTER.options} --scheduler {scheduler}" + (f" --slots {slots}" if slots else "")
     commands = [
         (",".join(f"h{HOSTS * i + k}" for k in range(HOSTS)), job.replay(ROUTER.mbit))
-        for i, job in enumerate(SIX)
+        for i, job in enumerate(jobs)
     ]
     return run_jobs(replace(ROUTER, options=options), commands, 0.2)
 
@@ -103,27 +106,45 @@ def plot_holders(run: Run) -> None:
     plot_bands("slots", [f"duty {job.duty}" for job in SIX], marks)
 
 
-def slots() -> Rows:
-    ample = six("leases", None)
-    needs = {job["number"]: job["need"] for _, jobs in ample.looks for job in jobs}
-    budget = round(sum(needs.values()) / 3)
-    ours = statistics.mean(six("leases", budget).seconds)
+def a_third_of_the_need(jobs: tuple[Job, ...]) -> int:
+    looks = six("leases", None, jobs).looks
+    return round(
+        sum({job["number"]: job["need"] for _, seen in looks for job in seen}.values()) / 3
+    )
+
+
+def compare(jobs: tuple[Job, ...], goals: dict[str, float | None]) -> Rows:
     yield (
         *("Slots", "Scheduler", "Mean time, s", "Slowdown", "The worst", "Slots in use"),
         *("Times the default's", "Goal"),
     )
-    goals = {"leases": None, "dynaina": 1, "first-come": 1, "fixed": None}
-    for name, goal in {**goals, "equal-or-hosts": 1.2, "equal": 1.5}.items():
-        run = six(name, budget)
+    ample, budget = six("leases", None, jobs), a_third_of_the_need(jobs)
+    ours = statistics.mean(six("leases", budget, jobs).seconds)
+    for name, goal in {"leases": None, **goals, "equal-or-hosts": 1.2, "equal": 1.5}.items():
+        run = six(name, budget, jobs)
         slowdowns = [a / b for a, b in zip(run.seconds, ample.seconds, strict=True)]
-        used = statistics.mean(sum(map(in_use, jobs)) for _, jobs in run.looks if jobs) / budget
+        used = statistics.mean(sum(map(in_use, seen)) for _, seen in run.looks if seen) / budget
         mean = statistics.mean(run.seconds)
         cells = f"{mean:.1f}", f"{statistics.mean(slowdowns):.2f}", f"{max(slowdowns):.2f}"
         yield budget, name, *cells, f"{used:.0%}", *judged(mean / ours, goal)
+    yield "default", "leases", f"{statistics.mean(ample.seconds):.1f}", *[""] * 5
+
+
+def slots() -> Rows:
+    yield from compare(SIX, {"dynaina": 1, "first-come": 1, "fixed": None})
+    yield "default", "equal", f"{statistics.mean(six('equal', None).seconds):.1f}", *[""] * 5
+    budget = a_third_of_the_need(SIX)
     yield budget, "the oracle", "", f"{oracle(len(SIX) / 3):.2f}", "", "", "", ""
-    for name in ("leases", "equal"):
-        yield "default", name, f"{statistics.mean(six(name, None).seconds):.1f}", *[""] * 5
-    plot_holders(six("leases", budget))
+    plot_holders(six("leases", budget, SIX))
+
+
+def models() -> Rows:
+    profiles = [find(f"{name}.txt") for name in MODELS]
+    if not all(profiles):
+        yield (MISSING,)
+        return
+    jobs = tuple(replace(job, model=model) for job, model in zip(SIX, profiles, strict=True))
+    yield from compare(jobs, {"dynaina": 1, "first-come": 1})
 
 
 def turns() -> Rows:
