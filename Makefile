@@ -99,13 +99,13 @@ $(B)/wiresum: $(CLI) $(CLIENT) $(PROTO) $(BASE)
 	$(call link,$(BESIDE):'$$ORIGIN/..' -ljansson -ldl -lm)
 
 $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
-	$(call link,-lbpf -levent_core -levent_extra -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3)
+	$(call link,-lbpf -levent_core -levent_extra -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3 -lm)
 
 $(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
 	$(call link,-lbpf -ljansson -lyaml)
 
 $(B)/wiresum-sim: $(SIM) $(BASE)
-	$(call link,-ljansson -lyaml -lClp)
+	$(call link,-ljansson -lyaml -lClp -lm)
 
 $(B)/python/%.py: user/torch/%.py
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
 /* The aggregator's XDP programs: one for packets that arrive, and one for answers that leave. */
 #include "bpf/fanout.h"
+#include "bpf/flows.h"
 #include "bpf/int.h"
 #include "bpf/stage.h"
 
@@ -63,7 +64,7 @@ int wiresum_ingress(struct xdp_md *ctx)
 	__u16 lead = 0;
 
 	if (!ws_frame_read(ctx, &frame, &path, &lead))
-		return XDP_PASS;
+		return ws_flow_pass(ctx, &path);
 
 	struct ws_work *work = bpf_map_lookup_elem(&scratch, &zero);
 	__u64 *by_outcome = bpf_map_lookup_elem(&counters, &zero);

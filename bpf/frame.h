@@ -38,26 +38,27 @@ WS_INLINE void *ws_take(const struct xdp_md *ctx, void **at, __u32 bytes)
 	return *at <= (void *)(long)ctx->data_end ? header : 0;
 }
 
+/* Returns whether a whole UDP datagram follows. The path gets the addresses of any IP packet. */
 WS_INLINE int ws_read_ip(const struct xdp_md *ctx, void **at, __be16 protocol, struct ws_path *path)
 {
 	if (protocol == bpf_htons(ETH_P_IP)) {
 		const struct iphdr *ip = ws_take(ctx, at, sizeof(*ip));
 
-		if (!ip || ip->protocol != IPPROTO_UDP || ip->version != 4 || ip->ihl != 5 ||
-		    ip->frag_off & bpf_htons(WS_IP_FRAGMENT_BITS))
+		if (!ip)
 			return 0;
 		ws_ip_set_v4(&path->remote.ip, ip->saddr);
 		ws_ip_set_v4(&path->local_ip, ip->daddr);
-		return 1;
+		return ip->protocol == IPPROTO_UDP && ip->version == 4 && ip->ihl == 5 &&
+		       !(ip->frag_off & bpf_htons(WS_IP_FRAGMENT_BITS));
 	}
 
 	const struct ipv6hdr *ip = ws_take(ctx, at, sizeof(*ip));
 
-	if (protocol != bpf_htons(ETH_P_IPV6) || !ip || ip->nexthdr != IPPROTO_UDP)
+	if (protocol != bpf_htons(ETH_P_IPV6) || !ip)
 		return 0;
 	*(struct in6_addr *)&path->remote.ip = ip->saddr;
 	*(struct in6_addr *)&path->local_ip = ip->daddr;
-	return 1;
+	return ip->nexthdr == IPPROTO_UDP;
 }
 
 /*

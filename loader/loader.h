@@ -4,10 +4,12 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "bpf/link.h"
 #include "maps/counters.h"
+#include "maps/flows.h"
 #include "maps/int.h"
 
 struct aggregator_bpf;
@@ -51,6 +53,13 @@ int ws_loader_set_node(const struct ws_loader *loader, const struct ws_int_node 
 int ws_loader_set_port_load(const struct ws_loader *loader, uint32_t ifindex, uint32_t mbit);
 /* The ring buffer of struct ws_int_report. */
 int ws_loader_reports_fd(const struct ws_loader *loader);
+
+/* flows.c */
+int ws_loader_watch(const struct ws_loader *loader, const struct ws_ip *host, bool is_wanted);
+/* Empties the map, and returns how many it had. */
+uint32_t ws_loader_take_flows(const struct ws_loader *loader,
+			      struct ws_flow_key keys[WS_MOST_FLOWS],
+			      uint64_t bytes[WS_MOST_FLOWS]);
 
 /* For the loader's own files: a port as device maps list it. */
 int ws_loader_list_port(const struct ws_loader *loader, int map_fd, uint32_t key, uint32_t ifindex);

@@ -125,6 +125,7 @@ static int start_agent(struct tb_design *design, int node)
 	struct tb_state *state = &design->state;
 	struct tb_path topology = tb_file(TB_TOPOLOGY);
 	struct tb_path token = tb_file("token");
+	struct tb_path folder = tb_file("");
 	bool is_head = node == state->head;
 	char agent[PATH_MAX];
 	int status = ws_beside_program("wiresum-agent", agent) ?: tb_enter(state->nodes[node].name);
@@ -135,6 +136,8 @@ static int start_agent(struct tb_design *design, int node)
 		{ "--topology", is_head ? topology.text : NULL },
 		{ "--planner", is_head ? design->planner : NULL },
 		{ "--scheduler", is_head ? design->scheduler : NULL },
+		{ "--routing", is_head ? design->routing : NULL },
+		{ "--state", is_head ? folder.text : NULL },
 		{ "--slots", design->slots },
 	};
 	char *command[2 * WS_COUNT_OF(given) + 2] = { agent };

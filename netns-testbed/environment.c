@@ -28,6 +28,7 @@ int tb_move_into(const struct tb_state *state, int node)
 	const struct tb_node *head = &state->nodes[state->head];
 
 	setenv("WIRESUM_CONFIG", "/dev/null", 0); /* this machine's own is for another network */
+	setenv("STATE_DIRECTORY", tb_file("").text, 1); /* for an agent that is started by hand */
 	if (head->daemon) {
 		setenv("WIRESUM_CONTROLLER", head->address, 1);
 		setenv("WIRESUM_TOKEN_FILE", tb_file("token").text, 1);

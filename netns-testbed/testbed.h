@@ -50,8 +50,9 @@ struct tb_design {
 	struct ws_fabric fabric;
 	struct tb_faults faults;
 	bool agents;
-	char *planner; /* these three are for the agents, or NULL */
+	char *planner; /* these four are for the agents, or NULL */
 	char *scheduler;
+	char *routing;
 	char *slots;
 	bool ipv6;
 	struct tb_state state;

@@ -17,6 +17,7 @@ enum option_key {
 	NO_AGENTS,
 	PLANNER,
 	SCHEDULER,
+	ROUTING,
 	SLOTS,
 	LOSS,
 	DUPLICATE,
@@ -38,6 +39,7 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "planner", PLANNER, "NAME", 0, "How the controller chooses trees (stripe)", 0 },
 	{ "scheduler", SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 0 },
+	{ "routing", ROUTING, "NAME", 0, "How it chooses routed flows' spines (colouring)", 0 },
 	{ "slots", SLOTS, "N", 0, "The most that each agent has", 0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
 	{ "loss", LOSS, "P%", 0, "It is lost", 1 },
@@ -94,6 +96,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case SCHEDULER:
 		design->scheduler = value;
+		return 0;
+	case ROUTING:
+		design->routing = value;
 		return 0;
 	case SLOTS:
 		design->slots = value;

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "user/agent/check.h"
+#include "user/base/base.h"
 #include "user/base/config.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
+#include "user/controller/store.h"
 #include "user/plan/pool.h"
 #include "user/proto/control.h"
 
@@ -24,6 +26,8 @@ enum option_key {
 	CLEANUP,
 	PLANNER,
 	SCHEDULER,
+	ROUTING,
+	STATE,
 	SLOTS,
 	CHECK
 };
@@ -51,6 +55,9 @@ static const struct argp_option options[] = {
 	  1 },
 	{ "planner", PLANNER, "NAME", 0, "How it chooses trees (stripe)", 1 },
 	{ "scheduler", SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 1 },
+	{ "routing", ROUTING, "NAME", 0, "How it chooses routed flows' spines (colouring)", 1 },
+	{ "state", STATE, "FOLDER", 0,
+	  "For what it must not forget (STATE_DIRECTORY, or " WS_DEFAULT_STATE ")", 1 },
 	{},
 };
 
@@ -58,6 +65,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct ws_agent_arguments *arguments = state->input;
 
+	for (const struct argp_option *option = options; option->name || option->doc; option++) {
+		if (option->key == key && option->name && option->group)
+			arguments->controllers_option = option->name;
+	}
 	switch (key) {
 	case CONTROLLER:
 		arguments->controller = value;
@@ -99,6 +110,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return -ws_planner_named(value, &arguments->planner);
 	case SCHEDULER:
 		return -ws_scheduler_named(value, &arguments->scheduler);
+	case ROUTING:
+		return -ws_routing_named(value, &arguments->routing);
+	case STATE:
+		arguments->state_folder = value;
+		return 0;
 	case SLOTS:
 		return -ws_parse_count("--slots", value, WS_FEWEST_SLOTS, INT32_MAX,
 				       &arguments->slots);
@@ -106,11 +122,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		ws_agent_check();
 		exit(0);
 	case ARGP_KEY_SUCCESS:
-		if (arguments->controller && (arguments->listen || arguments->topology ||
-					      arguments->planner || arguments->scheduler))
-			return -ws_fail(
-				EINVAL,
-				"--listen, --topology, --planner and --scheduler are for the agent that has no --controller");
+		if (arguments->controller && arguments->controllers_option)
+			return -ws_fail(EINVAL, "--%s is for the agent that has no --controller",
+					arguments->controllers_option);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -130,6 +144,7 @@ int ws_agent_parse(int argc, char **argv, struct ws_agent_arguments *arguments)
 
 	*arguments = (struct ws_agent_arguments){
 		.token_file = ws_setting("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE),
+		.state_folder = ws_env("STATE_DIRECTORY", WS_DEFAULT_STATE),
 		.pool_bytes = 64 << 20,
 	};
 

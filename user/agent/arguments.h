@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/plan/planners.h"
+#include "user/plan/routings.h"
 #include "user/plan/schedulers.h"
 
 struct ws_agent_arguments {
@@ -11,6 +12,9 @@ struct ws_agent_arguments {
 	const char *topology;
 	const struct ws_planner *planner;     /* or NULL */
 	const struct ws_scheduler *scheduler; /* or NULL */
+	const struct ws_routing *routing;
+	const char *state_folder;
+	const char *controllers_option; /* one that was given */
 	const char *metrics;
 	const char *collector;
 	bool no_telemetry;

@@ -120,6 +120,7 @@ void ws_engine_close(struct ws_engine *engine)
 	}
 	ws_udp_close(&engine->udp);
 	json_decref(engine->interfaces);
+	json_decref(engine->dead_addresses);
 	json_decref(engine->networks);
 }
 
@@ -150,8 +151,14 @@ bool ws_engine_review_networks(struct ws_engine *engine)
 	int count = ws_list_networks(networks, WS_MAX_NETWORKS);
 	json_t *listed = json_array();
 
-	for (int i = 0; i < count; i++)
+	json_decref(engine->dead_addresses);
+	engine->dead_addresses = json_object();
+	for (int i = 0; i < count; i++) {
 		json_array_append_new(listed, describe_network(engine, networks[i]));
+		if (networks[i].is_dead)
+			json_object_set_new(engine->dead_addresses,
+					    ws_ip_text(&networks[i].ip).text, json_true());
+	}
 
 	bool has_changed = !json_equal(listed, engine->networks);
 

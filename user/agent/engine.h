@@ -15,6 +15,7 @@ struct ws_engine {
 	struct ws_loader loader;
 	json_t *interfaces; /* that XDP is attached to */
 	json_t *networks;
+	json_t *dead_addresses; /* as keys: those that have no carrier */
 	struct ws_udp udp; /* the aggregator's port: hellos leave by it, and it keeps others off */
 	struct ws_station *station;
 	struct event *packets;

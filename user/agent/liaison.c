@@ -4,11 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "user/agent/netlink.h"
 #include "user/agent/routes.h"
+#include "user/agent/watch.h"
 #include "user/base/error.h"
 #include "user/controller/lines.h"
 
 #define REVIEW_US 500000
+#define MOST_UNSENT_BYTES 65536
 
 static void enlist(struct ws_liaison *liaison)
 {
@@ -36,15 +39,19 @@ static void install_routes(const struct ws_liaison *liaison)
 		fprintf(stderr, "%s\n", ws_error());
 }
 
+/* Takes the news. It must not pile up for a controller that has stopped. */
+static void report(const struct ws_liaison *liaison, const char *verb, const char *field,
+		   json_t *news)
+{
+	if (news && liaison->socket &&
+	    evbuffer_get_length(bufferevent_get_output(liaison->socket)) < MOST_UNSENT_BYTES)
+		ws_line_write(liaison->socket, ws_request(verb, json_pack("{sO}", field, news)));
+	json_decref(news);
+}
+
 static void report_loads(void *context, json_t *ports)
 {
-	const struct ws_liaison *liaison = context;
-
-	/* They must not pile up for a controller that has stopped. */
-	if (liaison->socket && !evbuffer_get_length(bufferevent_get_output(liaison->socket)))
-		ws_line_write(liaison->socket,
-			      ws_request("loads", json_pack("{sO}", "ports", ports)));
-	json_decref(ports);
+	report(context, "loads", "ports", ports);
 }
 
 static void obey(struct ws_liaison *liaison, const json_t *message)
@@ -56,6 +63,8 @@ static void obey(struct ws_liaison *liaison, const json_t *message)
 		json_object_update(liaison->routes, json_object_get(message, "routes"));
 		install_routes(liaison);
 	}
+	if (json_object_get(message, "watch"))
+		ws_watch_set(liaison->engine, &liaison->watched, json_object_get(message, "watch"));
 	if (order && ws_engine_install(liaison->engine, order))
 		fprintf(stderr, "%s\n", ws_error());
 	if (json_object_get(message, "remove"))
@@ -104,25 +113,50 @@ static void on_end(struct bufferevent *socket, short events, void *context)
 	complain(liaison);
 }
 
+static bool connect_again(struct ws_liaison *liaison)
+{
+	liaison->socket = ws_line_open(liaison->loop, ws_tcp_start(&liaison->controller));
+	if (liaison->socket)
+		bufferevent_setcb(liaison->socket, on_orders, NULL, on_end, liaison);
+	else
+		complain(liaison);
+	return liaison->socket;
+}
+
+static void review_networks(struct ws_liaison *liaison, bool is_new)
+{
+	struct ws_engine *engine = liaison->engine;
+	json_t *were_dead = json_incref(engine->dead_addresses);
+	bool has_moved = ws_engine_review_networks(engine);
+
+	if (has_moved) /* the kernel drops the routes of an interface that is taken down */
+		install_routes(liaison);
+	if (liaison->socket && (is_new || has_moved))
+		enlist(liaison);
+	if (liaison->socket && (is_new || !json_equal(were_dead, engine->dead_addresses)))
+		ws_line_write(liaison->socket,
+			      ws_request("carriers",
+					 json_pack("{sO}", "dead", engine->dead_addresses)));
+	json_decref(were_dead);
+}
+
 static void on_review(int unused, short events, void *context)
 {
 	struct ws_liaison *liaison = context;
-	bool has_moved = ws_engine_review_networks(liaison->engine);
-	bool must_enlist = has_moved || !liaison->socket;
 
 	(void)unused, (void)events;
-	if (has_moved) /* the kernel drops the routes of an interface that is taken down */
-		install_routes(liaison);
-	if (!liaison->socket) {
-		liaison->socket = ws_line_open(liaison->loop, ws_tcp_start(&liaison->controller));
-		if (!liaison->socket) {
-			complain(liaison);
-			return;
-		}
-		bufferevent_setcb(liaison->socket, on_orders, NULL, on_end, liaison);
-	}
-	if (must_enlist)
-		enlist(liaison);
+	review_networks(liaison, !liaison->socket && connect_again(liaison));
+	if (json_object_size(liaison->watched))
+		report(liaison, "flows", "flows", ws_watch_take_flows(liaison->engine));
+}
+
+/* Only that there is news matters. */
+static void on_links(int fd, short events, void *context)
+{
+	(void)events;
+	while (recv(fd, NULL, 0, MSG_TRUNC) > 0)
+		continue;
+	review_networks(context, false);
 }
 
 void ws_liaison_start(struct ws_liaison *liaison)
@@ -131,6 +165,12 @@ void ws_liaison_start(struct ws_liaison *liaison)
 	liaison->observer->context = liaison;
 	liaison->timer = event_new(liaison->loop, -1, EV_PERSIST, on_review, liaison);
 	evtimer_add(liaison->timer, &(struct timeval){ .tv_usec = REVIEW_US });
+	liaison->links = ws_netlink_listen();
+	if (liaison->links) {
+		liaison->link_news = event_new(liaison->loop, nl_socket_get_fd(liaison->links),
+					       EV_READ | EV_PERSIST, on_links, liaison);
+		event_add(liaison->link_news, NULL);
+	}
 	on_review(-1, 0, liaison);
 }
 
@@ -138,5 +178,9 @@ void ws_liaison_stop(struct ws_liaison *liaison)
 {
 	if (liaison->socket)
 		bufferevent_free(liaison->socket);
+	if (liaison->links)
+		event_free(liaison->link_news);
+	nl_socket_free(liaison->links);
 	event_free(liaison->timer);
+	json_decref(liaison->watched);
 }

@@ -13,6 +13,9 @@ struct ws_liaison {
 	json_t *routes;		    /* that are installed; NULL if this agent is to have none */
 	struct bufferevent *socket; /* or NULL */
 	struct event *timer;
+	struct nl_sock *links;
+	struct event *link_news;
+	json_t *watched;
 	bool has_complained;
 	int status; /* of a refusal, which ends the loop */
 };

@@ -44,7 +44,9 @@ static int host_controller(const struct ws_agent_arguments *arguments,
 {
 	struct ws_controller controller = { .fabric = fabric,
 					    .planner = arguments->planner ?: ws_planners,
-					    .scheduler = arguments->scheduler ?: ws_schedulers };
+					    .scheduler = arguments->scheduler ?: ws_schedulers,
+					    .routing = arguments->routing ?: ws_routings,
+					    .state_folder = arguments->state_folder };
 	struct ws_endpoint *address = &liaison->controller;
 	struct ws_server server;
 	int status = ws_token_ensure(arguments->token_file, controller.token);
@@ -95,7 +97,7 @@ static int run(const struct ws_agent_arguments *arguments, const struct ws_fabri
 	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
 				    arguments->interfaces, arguments->interface_count);
 
-	if (!status && !ws_routes_set(NULL) && engine.xdp && !arguments->no_routes)
+	if (!status && !ws_routes_set(NULL) && !arguments->no_routes)
 		liaison.routes = json_object();
 	if (!status && arguments->collector)
 		status = ws_resolve(arguments->collector, COLLECTOR_PORT, &observer.collector);

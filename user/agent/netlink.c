@@ -10,6 +10,26 @@ struct nl_sock *ws_netlink_open(void)
 	return NULL;
 }
 
+struct nl_sock *ws_netlink_listen(void)
+{
+	struct nl_sock *netlink = ws_netlink_open();
+
+	if (!netlink || (!nl_socket_add_membership(netlink, RTNLGRP_LINK) &&
+			 !nl_socket_set_nonblocking(netlink)))
+		return netlink;
+	nl_socket_free(netlink);
+	return NULL;
+}
+
+struct ws_address_text ws_netlink_text(const struct nl_addr *address)
+{
+	struct ws_address_text result = { "" };
+
+	if (address)
+		nl_addr2str(address, result.text, sizeof(result.text));
+	return result;
+}
+
 int ws_netlink_add_route(struct nl_sock *netlink, uint32_t table, const char *to, const char *via,
 			 int ifindex, int flags)
 {

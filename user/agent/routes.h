@@ -1,17 +1,14 @@
 /*
- * The routes that hold a tree's hops to one way. They are in a table of their own, which a rule
- * consults only for packets to the aggregators' port, and only while it has any.
+ * The routes that hold a tree's hops to one way, and a routed job's flows to their spines. They are
+ * in tables of their own, to which a rule leads only while there are any.
  */
 #pragma once
 
 #include <jansson.h>
 
-#define WS_ROUTE_TABLE 7471
-#define WS_RULE_PRIORITY 32700 /* after the operator's rules, and before the main table */
-
 /*
- * Makes the kernel's routes these, whatever was there: an object that has each address's next hop,
- * or NULL for none. It logs each change, and each route that it cannot add. It fails if this
- * process or this kernel cannot have such routes.
+ * Makes the kernel's routes these, whatever was there: an object that has each route's next hop by
+ * its ws_route_key(), or NULL for none. It logs each change, and each route that it cannot add. It
+ * fails if this process or this kernel cannot have such routes.
  */
 int ws_routes_set(json_t *wanted);

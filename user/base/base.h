@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/random.h>
 #include <time.h>
@@ -79,6 +80,12 @@ static inline void *ws_zeros(size_t count, size_t bytes)
 	return memory;
 }
 
+/* Likewise, numbers that are all -1. */
+static inline int *ws_nones(int count)
+{
+	return memset(ws_zeros(count, sizeof(int)), -1, count * sizeof(int));
+}
+
 /* Makes room for one more in such an array, which starts as NULL and grows by powers of two. */
 static inline void *ws_grow(void *array, int count, size_t bytes)
 {
@@ -91,3 +98,5 @@ static inline void *ws_grow(void *array, int count, size_t bytes)
 
 #define WS_APPEND(array, count, ...)                                                               \
 	((array) = ws_grow(array, count, sizeof((array)[0])), (array)[(count)++] = (__VA_ARGS__))
+#define WS_APPEND_POINTER(array, count, pointer)                                                   \
+	((array) = ws_grow(array, count, sizeof(void *)), (array)[(count)++] = (pointer))

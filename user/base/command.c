@@ -19,14 +19,18 @@ static void print_usage(FILE *to, const char *program, const struct ws_command *
 int ws_run_command(const char *program, const struct ws_command *commands, size_t count, int argc,
 		   char **argv)
 {
-	static char title[64]; /* for argp's messages */
+	char title[64]; /* for argp's messages */
 	const char *name = argc > 1 ? argv[1] : "";
 
 	for (size_t i = 0; i < count; i++) {
 		if (!strcmp(name, commands[i].name)) {
 			snprintf(title, sizeof(title), "%s %s", program, name);
 			argv[1] = title;
-			return ws_exit_status(commands[i].run(argc - 1, argv + 1));
+
+			int status = commands[i].run(argc - 1, argv + 1);
+
+			argv[1] = (char *)name;
+			return ws_exit_status(status);
 		}
 	}
 	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {

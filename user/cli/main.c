@@ -57,6 +57,7 @@ static const struct ws_command commands[] = {
 	{ "agent", agent, "sum gradients on this box" },
 	{ "doctor", ws_doctor, "what this box or network can do, and the gain to expect" },
 	{ "bench", ws_bench, "time and check all-reduce; run it on every rank" },
+	{ "route", ws_route, "hold any job's flows to spines where they do not collide" },
 	{ "testbed", testbed, "an emulated cluster in network namespaces" },
 	{ "sim", sim, "the planners, on a simulated network of any size" },
 	{ "--version", version, NULL },

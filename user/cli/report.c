@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "maps/wire.h"
+#include "user/base/base.h"
 #include "user/base/config.h"
 #include "user/base/error.h"
 #include "user/proto/control.h"
@@ -28,20 +29,73 @@ const struct argp_child ws_report_options[] = {
 	{},
 };
 
-int ws_report_fetch(json_t **report)
+static int add_token(json_t *fields)
+{
+	char token[WS_TOKEN_BYTES];
+
+	return ws_read_token(ws_setting("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE), token) ?:
+		       json_object_set_new(fields, "token", json_string(token));
+}
+
+int ws_ask(const char *verb, json_t *fields, bool with_token, json_t **reply)
 {
 	struct ws_endpoint endpoint;
+	json_t *answer = NULL;
 	int status = ws_config_check() ?:
 			     ws_resolve(controller ?: ws_setting("WIRESUM_CONTROLLER", "127.0.0.1"),
 					WS_CONTROLLER_PORT, &endpoint);
 
-	*report = NULL;
-	status = status ?: ws_controller_ask(&endpoint, "show", NULL, report);
+	if (!status && with_token)
+		status = add_token(fields);
+	status = status ?: ws_controller_ask(&endpoint, verb, json_incref(fields), &answer);
 	if (status == -ECONNREFUSED)
 		ws_set_error("%s\nName one with --controller, or for a testbed run: "
 			     "wiresum testbed exec h0 -- wiresum show",
 			     ws_error());
+	json_decref(fields);
+	if (reply)
+		*reply = answer;
+	else
+		json_decref(answer);
 	return status;
+}
+
+int ws_report_fetch(json_t **report)
+{
+	return ws_ask("show", NULL, false, report);
+}
+
+json_t *ws_json_hosts(const struct ws_hostlist *list)
+{
+	json_t *names = json_array();
+
+	for (int i = 0; i < list->count; i++)
+		json_array_append_new(names, ws_json_text(list->names[i]));
+	return names;
+}
+
+void ws_print_json(json_t *value)
+{
+	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+	putchar('\n');
+	json_decref(value);
+}
+
+void ws_print_routed(const json_t *job)
+{
+	printf("routed job: ");
+	ws_print_text(ws_text_in(job, "name"));
+	printf("\n  ");
+	if (*ws_text_in(job, "trouble")) {
+		ws_print_text(ws_text_in(job, "trouble"));
+	} else {
+		printf("%lld ranks on %lld hosts, ", ws_number_in(job, "ranks"),
+		       ws_number_in(job, "hosts"));
+		ws_print_text(ws_text_in(job, "pattern"));
+	}
+	if (ws_number_in(job, "ends_at"))
+		printf(", for %lld s more", MAX(ws_number_in(job, "ends_at") - time(NULL), 0));
+	putchar('\n');
 }
 
 /* Names come from other people, and must not steer the terminal. */

@@ -1,15 +1,22 @@
-/* What `show`, `top` and `graph` share: asking the controller, and printing what it says. */
+/* For the commands that ask the controller something, and print what it says. */
 #pragma once
 
 #include <argp.h>
 
+#include "user/base/hostlist.h"
 #include "user/proto/message.h"
 
 /* For a parser's children. It gives the option --controller. */
 extern const struct argp_child ws_report_options[];
 
-/* The caller then owns the report. */
+/* Takes the fields. The caller then owns the reply, unless it gave NULL for that. */
+int ws_ask(const char *verb, json_t *fields, bool with_token, json_t **reply);
 int ws_report_fetch(json_t **report);
+json_t *ws_json_hosts(const struct ws_hostlist *list);
+
+/* Takes the value. */
+void ws_print_json(json_t *value);
+void ws_print_routed(const json_t *job);
 /* Returns how many columns it took, more or less. */
 int ws_print_text(const char *text);
 

@@ -145,6 +145,10 @@ static void print_report(const json_t *report)
 		print_job(item);
 	if (!i)
 		puts("\nno jobs");
+	json_array_foreach(json_object_get(report, "routed"), i, item) {
+		putchar('\n');
+		ws_print_routed(item);
+	}
 }
 
 int ws_show(int argc, char **argv)
@@ -164,12 +168,10 @@ int ws_show(int argc, char **argv)
 
 	if (status)
 		return status;
-	if (as_json) {
-		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-		putchar('\n');
-	} else {
+	if (as_json)
+		ws_print_json(json_incref(report));
+	else
 		print_report(report);
-	}
 	json_decref(report);
 	return 0;
 }

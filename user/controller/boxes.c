@@ -51,8 +51,9 @@ static struct ws_box *add_box(struct ws_session *session, const json_t *request)
 		box->agent.id = (int)(ws_random_u64() >> 33);
 	while (ws_box_with_id(session->controller, box->agent.id));
 	box->agent.xdp = ws_flag_in(request, "xdp");
-	box->agent.routes = json_is_object(json_object_get(request, "routes"));
-	box->orphan_routes = json_incref(json_object_get(request, "routes"));
+	if (json_is_object(json_object_get(request, "routes")))
+		box->orphan_routes = json_incref(json_object_get(request, "routes"));
+	box->agent.routes = box->agent.xdp && box->orphan_routes;
 	box->orphans_end_ns = ws_deadline(WS_ORPHAN_NS);
 	box->routes = json_incref(box->orphan_routes);
 	box->agent.seen = session->remote_ip;
@@ -86,6 +87,7 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 	       fabric && node < 0 ? ", but no node of the topology has any of its addresses" : "");
 	session->controller->needs_trails = true;
 	ws_steering_survey(session->controller);
+	ws_paths_survey(session->controller);
 	ws_jobs_nudge(session->controller);
 	return 0;
 }
@@ -110,9 +112,12 @@ void ws_box_leave(struct ws_box *box)
 	free((void *)box->agent.networks);
 	json_decref(box->report);
 	json_decref(box->routes);
+	json_decref(box->watched);
+	json_decref(box->dead_addresses);
 	json_decref(box->orphan_routes);
 	free(box);
 	controller->needs_trails = true;
 	ws_steering_survey(controller);
+	ws_paths_survey(controller);
 	ws_jobs_nudge(controller);
 }

@@ -1,11 +1,13 @@
 /*
  * The controller: knows the agents, plans for jobs, and leases them slots. Its state is soft: after
- * a restart, agents say which stages they run and jobs ask again. server.h has the sockets.
+ * a restart, agents say which stages they run and jobs ask again. What nobody would repeat is
+ * stored. server.h has the sockets.
  */
 #pragma once
 
 #include <sys/queue.h>
 
+#include "user/controller/routed.h"
 #include "user/plan/planners.h"
 #include "user/plan/schedulers.h"
 #include "user/proto/control.h"
@@ -29,8 +31,10 @@ struct ws_box {
 	struct ws_pool_size pool;
 	int place; /* in the scheduler's latest list */
 	LIST_HEAD(, ws_lease) leases;
-	json_t *report;	       /* its latest counters */
-	json_t *routes;	       /* as it was last told: by address, the next hop */
+	json_t *report;	 /* its latest counters */
+	json_t *routes;	 /* as it was last told: by route, the next hop; or NULL if it has none */
+	json_t *watched; /* likewise */
+	json_t *dead_addresses;
 	json_t *orphan_routes; /* that it came with */
 	int64_t orphans_end_ns;
 };
@@ -100,10 +104,14 @@ struct ws_controller {
 	char token[WS_TOKEN_BYTES];
 	const struct ws_planner *planner;
 	const struct ws_scheduler *scheduler;
+	const struct ws_routing *routing;
+	const char *state_folder;
 	bool is_ample; /* every job can have the slots that it needs */
 	int64_t aged_ns;
 	int64_t rested_ns;
-	const struct ws_fabric *fabric; /* or NULL, and then the next three are not used */
+	const struct ws_fabric *fabric; /* or NULL, and then the next five are not used */
+	json_t *hosts;			/* their nodes, by name and by address */
+	struct ws_paths paths;
 	struct ws_ip *end_addresses;
 	int64_t *heard_ns; /* by end: when its agent last reported */
 	struct ws_traffic traffic;
@@ -132,12 +140,23 @@ struct ws_session {
 };
 
 /* sessions.c. `request` is NULL for a line that is not JSON. */
-void ws_controller_init(struct ws_controller *controller);
+/* End it whether or not this succeeds. */
+int ws_controller_init(struct ws_controller *controller);
 void ws_controller_end(struct ws_controller *controller);
 void ws_session_handle(struct ws_session *session, const json_t *request);
 void ws_session_end(struct ws_session *session);
 #define WS_TICK_US 50000
 void ws_controller_tick(struct ws_controller *controller);
+
+/* requests.c */
+json_t *ws_index_hosts(const struct ws_fabric *fabric);
+/* By its name, with or without a domain, or by its address. */
+int ws_host_named(const struct ws_controller *controller, const char *name);
+int ws_need_topology(const struct ws_controller *controller, const char *what);
+int ws_check_job_name(const char *name);
+/* When a request's term ends, by the calendar, for a record's "ends_at"; or NULL for never. */
+json_t *ws_end_of_term(const json_t *request);
+bool ws_term_is_over(const json_t *record);
 
 /* boxes.c */
 int ws_box_enlist(struct ws_session *session, const json_t *request);
@@ -206,7 +225,7 @@ int ws_steering_take_progress(struct ws_session *session, const json_t *request)
 void ws_steering_review(struct ws_controller *controller);
 
 /* routes.c */
-/* Gives each agent the routes that the jobs' plans need, if they have changed. */
+/* Gives each agent the routes that plans and routed jobs need, if they have changed. */
 void ws_routes_order(const struct ws_controller *controller);
 
 /* links.c */

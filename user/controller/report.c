@@ -77,6 +77,20 @@ static json_t *describe_leases(const struct ws_box *box)
 	return leases;
 }
 
+/* Those of trees. Routed jobs have reports of their own. */
+static json_t *describe_routes(const struct ws_box *box)
+{
+	json_t *routes = box->routes ? json_object() : json_null();
+	const char *key;
+	json_t *next_hop;
+
+	json_object_foreach(box->routes, key, next_hop) {
+		if (ws_ip_parse(key, &(struct ws_ip){}))
+			json_object_set(routes, key, next_hop);
+	}
+	return routes;
+}
+
 static json_t *describe_box(const struct ws_box *box)
 {
 	struct ws_pool_size leased = ws_leases_total(box);
@@ -88,7 +102,7 @@ static json_t *describe_box(const struct ws_box *box)
 				      leased.rows);
 
 	json_object_set_new(described, "leases", describe_leases(box));
-	json_object_set_new(described, "routes", json_incref(box->routes) ?: json_null());
+	json_object_set_new(described, "routes", describe_routes(box));
 	for (size_t i = 0; i < WS_COUNT_OF(reported); i++)
 		json_object_set(described, reported[i], json_object_get(box->report, reported[i]));
 	return described;
@@ -165,9 +179,11 @@ static json_t *describe(const struct ws_controller *controller)
 
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		json_array_append_new(boxes, describe_box(box));
-	return json_pack("{ss ss so so so}", "planner", controller->planner->name, "scheduler",
-			 controller->scheduler->name, "aggregators", boxes, "jobs",
-			 ws_report_jobs(controller), "links", ws_links_describe(controller));
+	return json_pack("{ss ss ss so so so so}", "planner", controller->planner->name,
+			 "scheduler", controller->scheduler->name, "routing",
+			 controller->routing->name, "aggregators", boxes, "jobs",
+			 ws_report_jobs(controller), "routed", ws_routed_describe(controller),
+			 "links", ws_links_describe(controller));
 }
 
 void ws_report_answer_viewers(struct ws_controller *controller)

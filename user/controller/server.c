@@ -6,7 +6,7 @@
 #include "user/base/error.h"
 #include "user/controller/lines.h"
 
-#define MAX_REQUEST_BYTES (256 << 10)
+#define MAX_REQUEST_BYTES (2 << 20)
 
 struct ws_connection {
 	struct ws_session session; /* first, so that it stands for the whole */
@@ -93,10 +93,14 @@ int ws_server_start(struct ws_server *server, struct ws_controller *controller,
 		close(fd);
 		return ws_fail(ENOMEM, "cannot start the controller: out of memory");
 	}
-	ws_controller_init(controller);
 	server->ticker = event_new(loop, -1, EV_PERSIST, on_tick, controller);
 	evtimer_add(server->ticker, &(struct timeval){ .tv_usec = WS_TICK_US });
-	return 0;
+
+	int status = ws_controller_init(controller);
+
+	if (status)
+		ws_server_stop(server);
+	return status;
 }
 
 void ws_server_stop(struct ws_server *server)

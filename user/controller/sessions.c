@@ -8,13 +8,14 @@
 
 #define TICKS_PER_CHORES 5
 
-void ws_controller_init(struct ws_controller *controller)
+int ws_controller_init(struct ws_controller *controller)
 {
 	TAILQ_INIT(&controller->boxes);
 	TAILQ_INIT(&controller->jobs);
 	LIST_INIT(&controller->viewers);
+	TAILQ_INIT(&controller->paths.jobs);
 	if (!controller->fabric)
-		return;
+		return 0;
 
 	int ends = 2 * controller->fabric->link_count;
 
@@ -22,10 +23,18 @@ void ws_controller_init(struct ws_controller *controller)
 	controller->heard_ns = ws_zeros(ends, sizeof(*controller->heard_ns));
 	ws_traffic_open(&controller->traffic, controller->fabric);
 	ws_traffic_update(&controller->traffic, ws_now_ns());
+	controller->hosts = ws_index_hosts(controller->fabric);
+	ws_paths_open(controller);
+	return ws_routed_load(controller);
 }
 
 void ws_controller_end(struct ws_controller *controller)
 {
+	if (!controller->fabric)
+		return;
+	ws_routed_end(controller);
+	ws_paths_close(controller);
+	json_decref(controller->hosts);
 	free(controller->end_addresses);
 	free(controller->heard_ns);
 	ws_traffic_close(&controller->traffic);
@@ -63,6 +72,11 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		{ "enlist", true, ws_box_enlist },
 		{ "counters", false, ws_report_take_counters },
 		{ "loads", false, ws_steering_take_loads },
+		{ "carriers", false, ws_paths_take_carriers },
+		{ "flows", false, ws_routed_take_flows },
+		{ "route", true, ws_routed_add },
+		{ "unroute", true, ws_routed_delete },
+		{ "flows-of", false, ws_routed_report },
 		{ "plan", true, ws_job_plan },
 		{ "keep", false, ws_job_keep },
 		{ "phase", false, ws_tenancy_take_phase },
@@ -118,6 +132,8 @@ void ws_controller_tick(struct ws_controller *controller)
 	if (controller->ticks++ % TICKS_PER_CHORES)
 		return;
 	ws_leases_expire(controller);
+	ws_routed_review(controller);
+	ws_paths_settle(controller);
 	ws_routes_order(controller);
 	ws_links_order_probes(controller);
 	ws_report_answer_viewers(controller);

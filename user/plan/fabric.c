@@ -54,18 +54,13 @@ bool ws_fabric_has_twin(const struct ws_fabric *fabric, int end)
 	return false;
 }
 
-static int *nones(int count)
-{
-	return memset(ws_zeros(count, sizeof(int)), -1, count * sizeof(int));
-}
-
 struct ws_ways ws_ways_to(const struct ws_fabric *fabric, int node)
 {
-	struct ws_ways ways = { .hops = nones(fabric->node_count),
-				.nearest = nones(fabric->node_count),
+	struct ws_ways ways = { .hops = ws_nones(fabric->node_count),
+				.nearest = ws_nones(fabric->node_count),
 				.reached = 1,
-				.first_way = nones(fabric->node_count),
-				.next_way = nones(2 * fabric->link_count) };
+				.first_way = ws_nones(fabric->node_count),
+				.next_way = ws_nones(2 * fabric->link_count) };
 
 	ways.hops[node] = 0;
 	ways.nearest[0] = node;

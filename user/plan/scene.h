@@ -7,7 +7,7 @@
 struct ws_agent {
 	int id;
 	bool xdp;
-	bool routes;	   /* it can install ours */
+	bool routes;	   /* it can hold a tree's hops to their ways */
 	struct ws_ip seen; /* an address at which it is known to be reachable */
 	const struct ws_network *networks;
 	int network_count;

@@ -85,7 +85,8 @@ int ws_list_networks(struct ws_network *networks, int most)
 			continue;
 
 		struct ws_network network = { .ip = ws_from_sockaddr(one->ifa_addr).ip,
-					      .prefix = prefix_of(one->ifa_netmask) };
+					      .prefix = prefix_of(one->ifa_netmask),
+					      .is_dead = !(one->ifa_flags & IFF_RUNNING) };
 
 		if (ws_ip_is_loopback(&network.ip) || IN6_IS_ADDR_LINKLOCAL(&network.ip))
 			continue;

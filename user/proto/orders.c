@@ -91,3 +91,25 @@ struct ws_network ws_network_from_json(const json_t *message)
 				    .stamps = ws_flag_in(message, "stamps"),
 				    .forwards = ws_flag_in(message, "forwards") };
 }
+
+#define FROM " from "
+
+struct ws_route_key ws_route_key(const struct ws_ip *to, const struct ws_ip *from)
+{
+	struct ws_route_key key;
+
+	snprintf(key.text, sizeof(key.text), "%s" FROM "%s", ws_ip_text(to).text,
+		 ws_ip_text(from).text);
+	return key;
+}
+
+bool ws_route_key_parse(const char *text, struct ws_ip *to, struct ws_ip *from)
+{
+	const char *rest = strstr(text, FROM);
+	struct ws_address_text first;
+
+	snprintf(first.text, sizeof(first.text), "%.*s",
+		 (int)MIN(rest ? (size_t)(rest - text) : SIZE_MAX, sizeof(first.text) - 1), text);
+	*from = (struct ws_ip){};
+	return ws_ip_parse(first.text, to) && (!rest || ws_ip_parse(rest + strlen(FROM), from));
+}

@@ -1,4 +1,4 @@
-/* What agents and the controller say to each other of stages, trails and networks. */
+/* What agents and the controller say to each other of stages, trails, networks and routes. */
 #pragma once
 
 #include "maps/int.h"
@@ -24,3 +24,12 @@ struct ws_probe ws_trail_from_json(const json_t *arcs);
 
 json_t *ws_network_to_json(const struct ws_network *network);
 struct ws_network ws_network_from_json(const json_t *message);
+
+/* Names a route in an order: "TO" for packets to the aggregators' port, or "TO from FROM". */
+struct ws_route_key {
+	char text[2 * sizeof(struct ws_address_text) + sizeof(" from ")];
+};
+
+struct ws_route_key ws_route_key(const struct ws_ip *to, const struct ws_ip *from);
+/* `from` is left unset for the first kind. */
+bool ws_route_key_parse(const char *text, struct ws_ip *to, struct ws_ip *from);

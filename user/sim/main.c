@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/sim/churn.h"
 #include "user/sim/sim.h"
 #include "user/sim/workload.h"
 
@@ -51,9 +53,18 @@ static int print_runs(const struct sim_request *request)
 
 int main(int argc, char **argv)
 {
-	if (argc > 1 && !strcmp(argv[1], "slots")) {
-		argv[1] = "wiresum sim slots";
-		return ws_exit_status(sim_slots_command(argc - 1, argv + 1));
+	static const struct {
+		const char *name;
+		char *title;
+		int (*run)(int argc, char **argv);
+	} others[] = { { "slots", "wiresum sim slots", sim_slots_command },
+		       { "routes", "wiresum sim routes", sim_routes_command } };
+
+	for (size_t i = 0; argc > 1 && i < WS_COUNT_OF(others); i++) {
+		if (!strcmp(argv[1], others[i].name)) {
+			argv[1] = others[i].title;
+			return ws_exit_status(others[i].run(argc - 1, argv + 1));
+		}
 	}
 
 	struct sim_request request;

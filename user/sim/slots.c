@@ -6,11 +6,7 @@
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/base/units.h"
-#include "user/sim/sim.h"
 #include "user/sim/workload.h"
-
-#define LONGEST_SECONDS 1e6 /* until any job would have ended, with all that it needs */
-#define MOST_STEPS 1e8
 
 enum option_key { SCHEDULER = 256, SLOTS, RATE, ROUND_TRIP, HANDOVER };
 
@@ -71,52 +67,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-static bool is_whole(double value, double least, double most)
-{
-	return value >= least && value <= most && value == (double)(int64_t)value;
-}
-
-static int check_job(const struct sim_workload *workload, const double *row)
-{
-	double step_seconds = row[SIM_COMPUTE] +
-			      row[SIM_BYTES] * SIM_WIRE_BITS_PER_BYTE / (double)workload->rate_bps;
-
-	if (!is_whole(row[SIM_HOSTS], 2, WS_MAX_RANKS))
-		return ws_fail(EINVAL, "has %g hosts, not 2 to %d", row[SIM_HOSTS], WS_MAX_RANKS);
-	if (!is_whole(row[SIM_STEPS], 1, MOST_STEPS))
-		return ws_fail(EINVAL, "has %g steps, not 1 to %g", row[SIM_STEPS], MOST_STEPS);
-	if (row[SIM_ARRIVAL] + row[SIM_STEPS] * step_seconds > LONGEST_SECONDS)
-		return ws_fail(EINVAL, "would end after the limit of %g s", LONGEST_SECONDS);
-	return 0;
-}
-
-static int by_arrival(const void *a, const void *b)
-{
-	const double *one = a;
-	const double *other = b;
-
-	return (one[SIM_ARRIVAL] > other[SIM_ARRIVAL]) - (one[SIM_ARRIVAL] < other[SIM_ARRIVAL]);
-}
-
-static int read_jobs(const char *path, struct sim_workload *workload)
-{
-	struct ws_table *jobs = &workload->jobs;
-	int status = ws_read_table("the file of jobs", path, jobs);
-
-	if (status)
-		return status;
-	if (jobs->columns != SIM_COLUMNS)
-		return ws_fail(EINVAL,
-			       "%s has %d columns, not arrival, hosts, compute, bytes and steps",
-			       path, jobs->columns);
-	for (int row = 0; row < jobs->rows; row++) {
-		if (check_job(workload, &jobs->cells[row * SIM_COLUMNS]))
-			return ws_fail(EINVAL, "%s: job %d %s", path, row + 1, ws_error());
-	}
-	qsort(jobs->cells, jobs->rows, SIM_COLUMNS * sizeof(double), by_arrival);
-	return 0;
-}
-
 static void print_service(const struct request *request, const struct ws_scheduler *scheduler)
 {
 	struct sim_service seen = sim_serve(&request->workload, scheduler);
@@ -167,7 +117,9 @@ int sim_slots_command(int argc, char **argv)
 						 .slots = 1024 } };
 	int status = -argp_parse(&parser, argc, argv, 0, NULL, &request);
 
-	status = status ?: read_jobs(request.path, &request.workload);
+	status = status ?:
+			  sim_read_trace(request.path, (double)request.workload.rate_bps,
+					 &request.workload.jobs);
 	status = status ?: print_services(&request);
 	free(request.workload.jobs.cells);
 	return status;

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "user/base/table.h"
 #include "user/plan/schedulers.h"
-
-enum sim_column { SIM_ARRIVAL, SIM_HOSTS, SIM_COMPUTE, SIM_BYTES, SIM_STEPS, SIM_COLUMNS };
+#include "user/sim/trace.h"
 
 struct sim_workload {
 	struct ws_table jobs; /* by arrival; times are in seconds */

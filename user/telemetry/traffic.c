@@ -178,7 +178,7 @@ void ws_traffic_adopt(struct ws_traffic *traffic, struct ws_sender *sender)
 	sender->settled_ns = traffic->now_ns + SETTLING_NS;
 }
 
-static double capacity_of(const struct ws_traffic *traffic, int end)
+double ws_traffic_capacity_bps(const struct ws_traffic *traffic, int end)
 {
 	double learnt_bps = traffic->meters[end].capacity_bps;
 
@@ -189,13 +189,13 @@ static double foreign_bps(const struct ws_traffic *traffic, int end)
 {
 	double bps = ws_meter_other_bps(&traffic->meters[end], traffic->own[end / 2]);
 
-	return bps > NOISE * capacity_of(traffic, end) ? bps : 0;
+	return bps > NOISE * ws_traffic_capacity_bps(traffic, end) ? bps : 0;
 }
 
 /* What the direction leaves to jobs. */
 static double room_in(const struct ws_traffic *traffic, int end)
 {
-	double capacity_bps = capacity_of(traffic, end);
+	double capacity_bps = ws_traffic_capacity_bps(traffic, end);
 
 	if (traffic->meters[end].readings[0].is_down)
 		return WHEN_DOWN * MIN(capacity_bps, WS_FASTEST_BPS / 100);
@@ -304,5 +304,6 @@ struct ws_hindrance ws_traffic_explain(const struct ws_traffic *traffic,
 
 	return (struct ws_hindrance){ traffic->meters[end].readings[0].is_down,
 				      traffic->meters[end].capacity_bps,
-				      capacity_of(traffic, end) - sender->spare_bps[link] };
+				      ws_traffic_capacity_bps(traffic, end) -
+					      sender->spare_bps[link] };
 }

@@ -47,6 +47,9 @@ void ws_traffic_close(struct ws_traffic *traffic);
 void ws_traffic_update(struct ws_traffic *traffic, int64_t now_ns);
 void ws_traffic_read(struct ws_traffic *traffic, int end, struct ws_reading reading);
 
+/* Of the direction that starts at the end: its stated rate, unless it has been found slower. */
+double ws_traffic_capacity_bps(const struct ws_traffic *traffic, int end);
+
 /* The sender starts as zeros. */
 void ws_traffic_join(struct ws_traffic *traffic, struct ws_sender *sender);
 void ws_traffic_leave(struct ws_traffic *traffic, struct ws_sender *sender);
