@@ -170,7 +170,7 @@ $(B)/bench/mpi_%: $(B)/objects/netns-testbed/bench/mpi_%.o $(call objects,user/c
 
 MPI_PROGRAMS := $(foreach family,openmpi mpich,$(B)/tests/mpi/calls.$(family) $(B)/tests/mpi/bindings.$(family))
 # Debian's mpi4py is for Open MPI. The other has an MPICH of its own, and so a shim of its own.
-mpi-programs: $(MPI_PROGRAMS)
+mpi-programs: $(MPI_PROGRAMS) $(B)/bench/mpi_peer
 	@MPICH_CC=$(CC) $(MAKE) --no-print-directory B=$(B)/tests/mpi/other MPICC=.venv/mpich/bin/mpicc shims
 
 $(B)/tests/mpi/calls.%: tests/mpi/ranks/calls.c
@@ -191,7 +191,7 @@ sanitized:
 
 rank-programs: all $(TEST_PROGRAMS)
 test-programs: rank-programs sanitized $(UNIT_TESTS) $(XDP_TESTS) $(B)/gradients.f32
-bench-programs: rank-programs $(BENCH_PROGRAMS) $(B)/gradients.f32
+bench-programs: rank-programs sanitized $(BENCH_PROGRAMS) $(B)/gradients.f32
 
 demo:
 	@$(SETUP) build testbed torch

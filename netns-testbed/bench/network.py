@@ -49,6 +49,13 @@ def simulate(*arguments: object) -> dict[str, Any]:
     return {next(iter(row.values())): row for row in rows}
 
 
+def printed_by_test(file: str, keyword: str, **settings: object) -> str:
+    """Runs tests that take their sizes from the environment. They must pass."""
+    argv = ["/usr/bin/python3", "-m", "pytest", "-s", file, "-k", keyword]
+    env = os.environ | {name: str(value) for name, value in settings.items()}
+    return subprocess.check_output(argv, env=env, cwd=HERE.parents[1], text=True)
+
+
 def folder() -> Path:
     return Path("/run/wiresum-testbed", ENVIRONMENT["WIRESUM_TESTBED"])
 

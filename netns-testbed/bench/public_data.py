@@ -23,20 +23,22 @@ def _rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(lines))
 
 
-def write_clos(source: Path, target: Path) -> None:
-    """Each row is a host and the switches above it. An access switch's name is within its pod."""
-    parents: dict[str, str] = {}
+def write_clos(source: Path, target: Path, planes: int = 1) -> None:
+    """
+    Each row is a host and the switches above it. An access switch's name is within its pod. Those
+    of the two upper tiers are one switch in each plane, with that share of the speed.
+    """
+    rates: dict[tuple[str, str], int] = {}
     for number, row in enumerate(_rows(source)):
         access = f"{row['PSW']}-{row['ASW']}"
-        parents |= {f"h{number}": access, access: row["PSW"], row["PSW"]: row["DSW"]}
-    routers = dict.fromkeys(parents.values())
-    nodes = [{"name": name} for name in parents if name not in routers]
+        rates[f"h{number}", access] = 200
+        for plane in range(planes):
+            rates[access, f"{row['PSW']}.{plane}"] = 800 // planes
+            rates[f"{row['PSW']}.{plane}", f"{row['DSW']}.{plane}"] = 12800 // planes
+    routers = dict.fromkeys(parent for _, parent in rates)
+    nodes = [{"name": name} for name, _ in rates if name not in routers]
     nodes += [{"name": name, "kind": "router"} for name in routers]
-
-    def rate(name: str) -> str:
-        return "200gbit" if name not in routers else "800gbit" if "-" in name else "12800gbit"
-
-    links = [{"ends": [name, parent], "rate": rate(name)} for name, parent in parents.items()]
+    links = [{"ends": ends, "rate": f"{gbit}gbit"} for ends, gbit in rates.items()]
     target.write_text(json.dumps({"nodes": nodes, "links": links}))
 
 
@@ -60,13 +62,14 @@ def _step_of(profile: Path) -> tuple[float, float]:
     return total("compute_time") / 1e3, total("parameter_size")
 
 
-def write_workload(trace: Path, profiles: Path, target: Path) -> None:
-    """Its jobs of several GPUs, with a host for each."""
+def write_workload(trace: Path, profiles: Path, target: Path, width: int = 1) -> None:
+    """Its jobs that then have several hosts, with so many for each GPU."""
     steps_of = {path.stem: _step_of(path) for path in profiles.glob("*.txt")}
     rows = []
     for line in trace.read_text().splitlines():
         model, *_, steps, arrival, gpus = line.split("\t")
         seconds, size = steps_of[PROFILE_FOR.get(model.split()[0], OTHER_PROFILE)]
         count = max(round(int(steps) / TRACE_SCALE), 1)
-        rows += [f"{float(arrival) / TRACE_SCALE} {gpus} {seconds} {size} {count}"] * (gpus != "1")
+        hosts = width * int(gpus)
+        rows += [f"{float(arrival) / TRACE_SCALE} {hosts} {seconds} {size} {count}"] * (hosts > 1)
     target.write_text("\n".join(rows))

@@ -9,6 +9,8 @@ from dataclasses import replace
 
 import interfaces
 import planning
+import routing
+import routing_sim
 import slots
 import steering
 import telemetry
@@ -189,6 +191,12 @@ GROUPS: list[Callable[[], Rows]] = [
     slots.turns,
     slots.trace,
     slots.handovers,
+    routing.routing,
+    routing.routings,
+    routing.failed_link,
+    routing_sim.unequal_flows,
+    routing_sim.arrivals,
+    routing_sim.routing_scale,
     xdp,
 ]
 

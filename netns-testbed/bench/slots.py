@@ -1,10 +1,8 @@
 """Jobs that share one router's slots, or its links."""
 
 import json
-import os
 import re
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -15,7 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from cells import Rows, judged
-from network import FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, output_of, running, simulate
+from network import (
+    FRAME_BYTES,
+    HERE,
+    PAYLOAD_BYTES,
+    Network,
+    output_of,
+    printed_by_test,
+    running,
+    simulate,
+)
 from plots import plot_bands
 from public_data import MISSING, find, write_jitter, write_workload
 
@@ -108,9 +115,8 @@ def plot_holders(run: Run) -> None:
 
 def a_third_of_the_need(jobs: tuple[Job, ...]) -> int:
     looks = six("leases", None, jobs).looks
-    return round(
-        sum({job["number"]: job["need"] for _, seen in looks for job in seen}.values()) / 3
-    )
+    needs: dict[int, int] = {job["number"]: job["need"] for _, seen in looks for job in seen}
+    return round(sum(needs.values()) / 3)
 
 
 def compare(jobs: tuple[Job, ...], goals: dict[str, float | None]) -> Rows:
@@ -198,8 +204,5 @@ def trace() -> Rows:
 
 def handovers() -> Rows:
     yield "Handovers under loss, duplication and reordering", "Every sum right"
-    test = "tests/netns/test_sharing.py::test_handovers_never_mix_two_jobs_bytes"
-    settings = {**os.environ, "HANDOVERS": str(HANDOVERS)}
-    argv = ["/usr/bin/python3", "-m", "pytest", "-s", test]
-    printed = subprocess.check_output(argv, env=settings, cwd=HERE.parents[1], text=True)
+    printed = printed_by_test("tests/netns/test_sharing.py", "handovers", HANDOVERS=HANDOVERS)
     yield re.findall(r"(\d+) handovers", printed)[0], "yes"
