@@ -15,9 +15,9 @@ from cells import MIB, Rows, judged, ms
 from network import BUILD, FRAME_BYTES, Network, output_of, running
 from peers import limit_bundles
 
-FABRIC = Network("leaf-spine", 16, 50, "--spines 4")
+FABRIC = Network("leaf-spine", 16, 20, "--spines 4")
 LEAVES = SPINES = 4
-SIZE = 2 * MIB
+SIZE = MIB
 CALLS = 4
 SEEDS = 10
 SEGMENT_BYTES = 1448

@@ -6,13 +6,13 @@ _wiresum() {
 	COMPREPLY=()
 	[[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]] || return 0
 	((COMP_CWORD < 2)) || command+=("${COMP_WORDS[1]}")
-	[[ ${COMP_WORDS[1]} != testbed ]] || ((COMP_CWORD < 3)) || command+=("${COMP_WORDS[2]}")
+	[[ ! ${COMP_WORDS[1]} =~ ^(testbed|route)$ ]] || ((COMP_CWORD < 3)) || command+=("${COMP_WORDS[2]}")
 
 	if [[ $typed == -* ]]; then
 		words=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u)
 	elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == -* ]]; then
 		return 0
-	elif [[ ${command[*]:1} == "" || ${command[*]:1} == testbed ]]; then
+	elif [[ ${command[*]:1} =~ ^(|testbed|route)$ ]]; then
 		words=$("${command[@]}" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
 	elif [[ ${command[*]:1} == agent ]]; then
 		words=$(ls /sys/class/net)
