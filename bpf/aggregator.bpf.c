@@ -2,6 +2,7 @@
 #include "bpf/fanout.h"
 #include "bpf/flows.h"
 #include "bpf/int.h"
+#include "bpf/meter.h"
 #include "bpf/stage.h"
 
 /* The kernel lets only such programs look a route up. */
@@ -49,6 +50,8 @@ WS_INLINE enum ws_outcome handle(struct xdp_md *ctx, const struct ws_stage *stag
 		path->vlan = path->vlan ?: *vlan;
 		ws_frame_read_neighbour(ctx, path);
 	}
+	if (ws_is_over_rate(stage, work, path))
+		return WS_DROP_OVER_RATE;
 
 	enum ws_outcome outcome = ws_stage_step(stage, work, path);
 

@@ -29,6 +29,7 @@
 	X(DROP_STALE, stale)	     /* its slot has moved on */                                   \
 	X(DROP_EARLY, early)	     /* its slot is not free yet */                                \
 	X(DROP_TELEMETRY, telemetry) /* a sample or a probe that is not wanted here */             \
+	X(DROP_OVER_RATE, over_rate) /* beyond what its job has reserved */                        \
 	X(DROP_INTERNAL, internal)   /* a map entry is missing */
 
 #define WS_AS_ENUM(upper, lower) WS_##upper,

@@ -31,7 +31,9 @@ struct ws_stage {
 	__u32 first_slot;
 	__u32 first_row;
 	__u32 has_parent;
-	__u32 place; /* among its parent's children */
+	__u32 place;	  /* among its parent's children */
+	__u32 limit_kbit; /* a second, at the root of a reserved tree; or 0 */
+	__u32 meter;	  /* which the stages of one reservation share */
 };
 
 static inline __u32 ws_stage_rows(const struct ws_stage *stage)

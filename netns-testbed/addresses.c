@@ -63,9 +63,10 @@ static int check(const struct ws_fabric *fabric)
 
 	for (int node = 0; node < fabric->node_count; node++) {
 		if (ways.hops[node] < 0 || fabric->nodes[node].first_end < 0)
-			status = ws_fail(EINVAL,
-					 "no way through routers and switches joins %s to the rest",
-					 fabric->nodes[node].name);
+			status = ws_fail(
+				EINVAL,
+				"no fixed way through routers and switches joins %s to the rest",
+				fabric->nodes[node].name);
 	}
 	ws_ways_free(&ways);
 	return status;
@@ -115,7 +116,7 @@ static void state_address(struct tb_design *design, int end)
 	const struct tb_port *port = &design->ports[design->port_count - 1];
 	struct ws_fabric *fabric = &design->fabric;
 	struct ws_ip *address = &fabric->links[end / 2].addresses[end % 2];
-	bool is_needed = ws_fabric_has_twin(fabric, end);
+	bool is_needed = ws_fabric_has_twin(fabric, end) || port->is_switchable;
 
 	for (int side = 0; side < 2; side++) {
 		const struct ws_node *node = &fabric->nodes[ws_node_at(fabric, end ^ side)];
@@ -141,6 +142,8 @@ static int add_ports(struct tb_design *design, const int *subnets, bool of_hosts
 		if (node->kind != WS_SWITCH) {
 			status = add_port(design, number, subnets[end / 2],
 					  tb_interface_at(fabric, end).text);
+			design->ports[design->port_count - 1].is_switchable =
+				fabric->links[end / 2].is_switchable;
 			state_address(design, end);
 		} else if (node->agent && end == node->first_end) {
 			status = add_port(design, number, subnets[end / 2], TB_BRIDGE);
@@ -172,6 +175,8 @@ static void make_state(struct tb_design *design)
 		const struct tb_port *port = &design->ports[i];
 		char *address = state->nodes[port->node].address;
 
+		if (port->is_switchable)
+			continue;
 		snprintf(address, INET6_ADDRSTRLEN, "%.*s", INET6_ADDRSTRLEN - 1,
 			 tb_address(design, port->subnet, port->number).text);
 		ws_ip_parse(address, &fabric->nodes[port->node].address);

@@ -134,11 +134,13 @@ static int start_agent(struct tb_design *design, int node)
 		{ "--token-file", token.text },
 		{ "--controller", is_head ? NULL : state->nodes[state->head].address },
 		{ "--topology", is_head ? topology.text : NULL },
-		{ "--planner", is_head ? design->planner : NULL },
-		{ "--scheduler", is_head ? design->scheduler : NULL },
-		{ "--routing", is_head ? design->routing : NULL },
+		{ "--planner", is_head ? design->choices[TB_PLANNER] : NULL },
+		{ "--scheduler", is_head ? design->choices[TB_SCHEDULER] : NULL },
+		{ "--routing", is_head ? design->choices[TB_ROUTING] : NULL },
+		{ "--learner", is_head ? design->choices[TB_LEARNER] : NULL },
+		{ "--embedder", is_head ? design->choices[TB_EMBEDDER] : NULL },
 		{ "--state", is_head ? folder.text : NULL },
-		{ "--slots", design->slots },
+		{ "--slots", design->choices[TB_SLOTS] },
 	};
 	char *command[2 * WS_COUNT_OF(given) + 2] = { agent };
 

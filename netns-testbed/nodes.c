@@ -34,7 +34,7 @@ static void measure(const struct tb_design *design, int subnet, struct distances
 			int *router = &to->routers[port->node];
 			int *beside = &to->subnets[port->subnet];
 
-			if (!is_router(design, port->node))
+			if (!is_router(design, port->node) || port->is_switchable)
 				continue;
 			has_moved |= *beside < *router || *router + 1 < *beside;
 			*router = MIN(*router, *beside);
@@ -55,7 +55,7 @@ static void add_route(const struct tb_design *design, int node, int subnet, FILE
 		return;
 	fprintf(ip, "route add %s/%d", tb_address(design, subnet, 0).text, design->ipv6 ? 64 : 24);
 	EACH_PORT(own, design) {
-		if (own->node != node)
+		if (own->node != node || own->is_switchable)
 			continue;
 		EACH_PORT(next, design) {
 			if (next->subnet == own->subnet && to.routers[next->node] == least - 1)
@@ -100,7 +100,7 @@ static void add_addresses(const struct tb_design *design, int node, FILE *ip)
 		fprintf(ip, "address add %s/%s dev %s\n",
 			tb_address(design, own->subnet, own->number).text,
 			design->ipv6 ? "64 nodad" : "24", own->interface);
-		routers += add_neighbours(design, own, ip, &gateway);
+		routers += own->is_switchable ? 0 : add_neighbours(design, own, ip, &gateway);
 	}
 	/* No default route: a look-up that is meant for the outside fails at once. */
 	if (routers == 1)
@@ -118,6 +118,7 @@ static void set_sysctls(const struct tb_design *design, int node)
 	tb_sysctl("ipv4/ip_forward", forwards);
 	tb_sysctl("ipv6/conf/all/forwarding", forwards);
 	tb_sysctl("ipv4/conf/all/rp_filter", "0");
+	tb_sysctl("ipv6/conf/all/keep_addr_on_down", "1");
 	tb_sysctl("ipv4/fib_multipath_hash_policy", "1");
 	tb_sysctl("ipv6/fib_multipath_hash_policy", "1");
 	tb_sysctl("ipv4/conf/all/ignore_routes_with_linkdown", "1");
@@ -140,7 +141,8 @@ int tb_configure_node(const struct tb_design *design, int node)
 	if (is_switch)
 		fputs("link add " TB_BRIDGE " up type bridge mcast_snooping 0\n", ip);
 	WS_EACH_END(end, fabric, node)
-		fprintf(ip, "link set %s up%s\n", tb_interface_at(fabric, end).text,
+		fprintf(ip, "link set %s %s%s\n", tb_interface_at(fabric, end).text,
+			fabric->links[end / 2].is_switchable ? "down" : "up",
 			is_switch ? " master " TB_BRIDGE : "");
 	add_addresses(design, node, ip);
 	return tb_batch_close(ip);

@@ -41,8 +41,20 @@ struct tb_state {
 struct tb_port {
 	int node;
 	int subnet;
-	int number; /* within the subnet */
+	int number;	    /* within the subnet */
+	bool is_switchable; /* so it starts down, and no route uses it */
 	char interface[IF_NAMESIZE];
+};
+
+/* Options of `up` that go to the controller's agent, and the last to all. */
+enum tb_choice {
+	TB_PLANNER,
+	TB_SCHEDULER,
+	TB_ROUTING,
+	TB_LEARNER,
+	TB_EMBEDDER,
+	TB_SLOTS,
+	TB_CHOICES
 };
 
 /* What `up` builds. */
@@ -50,10 +62,7 @@ struct tb_design {
 	struct ws_fabric fabric;
 	struct tb_faults faults;
 	bool agents;
-	char *planner; /* these four are for the agents, or NULL */
-	char *scheduler;
-	char *routing;
-	char *slots;
+	char *choices[TB_CHOICES]; /* for the agents, or NULL */
 	bool ipv6;
 	struct tb_state state;
 	int subnet_count;

@@ -15,14 +15,11 @@ enum option_key {
 	QUEUE,
 	IPV6,
 	NO_AGENTS,
-	PLANNER,
-	SCHEDULER,
-	ROUTING,
-	SLOTS,
 	LOSS,
 	DUPLICATE,
 	REORDER,
-	CORRUPT
+	CORRUPT,
+	CHOICE /* the first of them */
 };
 
 struct arguments {
@@ -37,10 +34,15 @@ static const struct argp_option options[] = {
 	{ "ipv6", IPV6, NULL, 0, "Give the nodes IPv6 addresses, and no others", 0 },
 	{ "no-agents", NO_AGENTS, NULL, 0, "Load nothing: the network as other libraries find it",
 	  0 },
-	{ "planner", PLANNER, "NAME", 0, "How the controller chooses trees (stripe)", 0 },
-	{ "scheduler", SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 0 },
-	{ "routing", ROUTING, "NAME", 0, "How it chooses routed flows' spines (colouring)", 0 },
-	{ "slots", SLOTS, "N", 0, "The most that each agent has", 0 },
+	{ "planner", CHOICE + TB_PLANNER, "NAME", 0, "How the controller chooses trees (stripe)",
+	  0 },
+	{ "scheduler", CHOICE + TB_SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 0 },
+	{ "routing", CHOICE + TB_ROUTING, "NAME", 0,
+	  "How it chooses routed flows' spines (colouring)", 0 },
+	{ "learner", CHOICE + TB_LEARNER, "NAME", 0,
+	  "How it chooses a placed job's hosts (thompson)", 0 },
+	{ "embedder", CHOICE + TB_EMBEDDER, "NAME", 0, "And with them its links (priced)", 0 },
+	{ "slots", CHOICE + TB_SLOTS, "N", 0, "The most that each agent has", 0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
 	{ "loss", LOSS, "P%", 0, "It is lost", 1 },
 	{ "duplicate", DUPLICATE, "P%", 0, "It arrives twice", 1 },
@@ -94,17 +96,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case NO_AGENTS:
 		design->agents = false;
 		return 0;
-	case SCHEDULER:
-		design->scheduler = value;
-		return 0;
-	case ROUTING:
-		design->routing = value;
-		return 0;
-	case SLOTS:
-		design->slots = value;
-		return 0;
-	case PLANNER:
-		design->planner = value;
+	case CHOICE ... CHOICE + TB_CHOICES - 1:
+		design->choices[key - CHOICE] = value;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -42,12 +42,16 @@ def write_clos(source: Path, target: Path, planes: int = 1) -> None:
     target.write_text(json.dumps({"nodes": nodes, "links": links}))
 
 
-def write_jitter(source: Path, ranks: int, target: Path) -> None:
-    """The first workers' batch times, in parts of the mean of each batch's slowest."""
+def _batch_times(source: Path) -> list[list[float]]:
     times: dict[str, list[float]] = {}
     for row in _rows(source):
         times.setdefault(row["worker"], []).append(float(row["batch_time_norm"]))
-    steps = list(zip(*list(times.values())[:ranks], strict=False))
+    return list(times.values())
+
+
+def write_jitter(source: Path, ranks: int, target: Path) -> None:
+    """The first workers' batch times, in parts of the mean of each batch's slowest."""
+    steps = list(zip(*_batch_times(source)[:ranks], strict=False))
     mean = statistics.mean(map(max, steps))
     target.write_text("\n".join(" ".join(str(one / mean) for one in step) for step in steps))
 
@@ -73,3 +77,15 @@ def write_workload(trace: Path, profiles: Path, target: Path, width: int = 1) ->
         hosts = width * int(gpus)
         rows += [f"{float(arrival) / TRACE_SCALE} {hosts} {seconds} {size} {count}"] * (hosts > 1)
     target.write_text("\n".join(rows))
+
+
+def write_times(sources: list[Path], hosts: int, slow: range, target: Path) -> None:
+    """The files' workers as hosts. Each file's times are in parts of its own mean."""
+    columns: list[list[float]] = []
+    for source in sources:
+        times = _batch_times(source)
+        mean = statistics.mean(one for worker in times for one in worker)
+        columns += [[one / mean for one in worker] for worker in times]
+    steps = zip(*columns[:hosts], strict=False)
+    lines = (" ".join(str(t * (1 + (i in slow))) for i, t in enumerate(step)) for step in steps)
+    target.write_text("\n".join(lines))

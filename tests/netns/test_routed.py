@@ -43,7 +43,7 @@ def spines(cluster, *name):
 
 def installed(cluster, leaf, family="-4"):
     """By source and destination, the interface."""
-    ours = [one for one in cluster.ip(leaf, f"{family} rule") if one["priority"] == 32701]
+    ours = [one for one in cluster.ip(leaf, f"{family} rule") if one["priority"] == 32699]
     sources = {rule["table"]: rule["src"] for rule in ours}
     found = cluster.ip(leaf, f"{family} route show table all proto 77")
     routes = {(sources[r["table"]], r["dst"]): r["dev"] for r in found if r.get("table") in sources}

@@ -27,6 +27,8 @@ enum option_key {
 	PLANNER,
 	SCHEDULER,
 	ROUTING,
+	LEARNER,
+	EMBEDDER,
 	STATE,
 	SLOTS,
 	CHECK
@@ -46,7 +48,7 @@ static const struct argp_option options[] = {
 	  "Where Prometheus may scrape, or none (every address, port 7472)", 0 },
 	{ "collector", COLLECTOR, "HOST[:PORT]", 0, "Send INT's reports there (port 32766)", 0 },
 	{ "no-telemetry", NO_TELEMETRY, NULL, 0, "Stamp no INT, and send no probes", 0 },
-	{ "no-routes", NO_ROUTES, NULL, 0, "Install no routes for jobs", 0 },
+	{ "no-routes", NO_ROUTES, NULL, 0, "Install no routes for jobs, and switch no links", 0 },
 	{ "cleanup", CLEANUP, NULL, 0, "Remove what an agent that crashed has left, and exit", 0 },
 	{ "check", CHECK, NULL, OPTION_HIDDEN, NULL, 0 }, /* for `wiresum doctor` */
 	{ NULL, 0, NULL, 0, "For the controller:", 1 },
@@ -56,6 +58,8 @@ static const struct argp_option options[] = {
 	{ "planner", PLANNER, "NAME", 0, "How it chooses trees (stripe)", 1 },
 	{ "scheduler", SCHEDULER, "NAME", 0, "How it shares slots out (leases)", 1 },
 	{ "routing", ROUTING, "NAME", 0, "How it chooses routed flows' spines (colouring)", 1 },
+	{ "learner", LEARNER, "NAME", 0, "How it chooses a placed job's hosts (thompson)", 1 },
+	{ "embedder", EMBEDDER, "NAME", 0, "And with them its links (priced)", 1 },
 	{ "state", STATE, "FOLDER", 0,
 	  "For what it must not forget (STATE_DIRECTORY, or " WS_DEFAULT_STATE ")", 1 },
 	{},
@@ -112,6 +116,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return -ws_scheduler_named(value, &arguments->scheduler);
 	case ROUTING:
 		return -ws_routing_named(value, &arguments->routing);
+	case LEARNER:
+		return -ws_learner_named(value, &arguments->learner);
+	case EMBEDDER:
+		return -ws_embedder_named(value, &arguments->embedder);
 	case STATE:
 		arguments->state_folder = value;
 		return 0;

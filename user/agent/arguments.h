@@ -1,6 +1,8 @@
 /* The command line of `wiresum agent`. */
 #pragma once
 
+#include "user/plan/embedders.h"
+#include "user/plan/learners.h"
 #include "user/plan/planners.h"
 #include "user/plan/routings.h"
 #include "user/plan/schedulers.h"
@@ -13,6 +15,8 @@ struct ws_agent_arguments {
 	const struct ws_planner *planner;     /* or NULL */
 	const struct ws_scheduler *scheduler; /* or NULL */
 	const struct ws_routing *routing;
+	const struct ws_learner *learner;
+	const struct ws_embedder *embedder;
 	const char *state_folder;
 	const char *controllers_option; /* one that was given */
 	const char *metrics;

@@ -28,7 +28,9 @@ static bool tend(struct ws_engine *engine, struct ws_tenant *tenant)
 	const struct ws_stage *stage = &tenant->order.stage;
 
 	if (stage->has_parent && !ws_uplink_is_ready(&tenant->uplink)) {
+		engine->udp.source = tenant->order.source;
 		ws_uplink_greet(&tenant->uplink, &engine->udp);
+		engine->udp.source = (struct ws_ip){};
 		return false;
 	}
 	if (!engine->xdp) /* a station opens its own */

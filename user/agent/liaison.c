@@ -6,6 +6,7 @@
 
 #include "user/agent/netlink.h"
 #include "user/agent/routes.h"
+#include "user/agent/switches.h"
 #include "user/agent/watch.h"
 #include "user/base/error.h"
 #include "user/controller/lines.h"
@@ -35,7 +36,8 @@ static void enlist(struct ws_liaison *liaison)
 
 static void install_routes(const struct ws_liaison *liaison)
 {
-	if (liaison->routes && ws_routes_set(liaison->routes))
+	json_object_clear(liaison->route_troubles);
+	if (liaison->routes && ws_routes_set(liaison->routes, liaison->route_troubles))
 		fprintf(stderr, "%s\n", ws_error());
 }
 
@@ -58,6 +60,13 @@ static void obey(struct ws_liaison *liaison, const json_t *message)
 {
 	const json_t *order = json_object_get(message, "install");
 
+	if (liaison->routes && json_object_get(message, "switch")) {
+		json_object_clear(liaison->switch_troubles);
+		json_decref(liaison->switches);
+		liaison->switches = json_incref(json_object_get(message, "switch"));
+		ws_switches_set(liaison->engine, liaison->switches, false,
+				liaison->switch_troubles);
+	}
 	if (liaison->routes && json_object_get(message, "routes")) {
 		json_object_clear(liaison->routes);
 		json_object_update(liaison->routes, json_object_get(message, "routes"));
@@ -73,7 +82,10 @@ static void obey(struct ws_liaison *liaison, const json_t *message)
 		ws_observer_obey(liaison->observer, json_object_get(message, "probe"));
 	if (json_object_get(message, "census")) {
 		json_t *counters = ws_observer_describe(liaison->observer);
+		json_t *troubles = json_copy(liaison->route_troubles);
 
+		json_object_update(troubles, liaison->switch_troubles);
+		json_object_set_new(counters, "troubles", troubles);
 		json_object_set(counters, "census", json_object_get(message, "census"));
 		ws_line_write(liaison->socket, ws_request("counters", counters));
 	}
@@ -128,12 +140,14 @@ static void review_networks(struct ws_liaison *liaison, bool is_new)
 	struct ws_engine *engine = liaison->engine;
 	json_t *were_dead = json_incref(engine->dead_addresses);
 	bool has_moved = ws_engine_review_networks(engine);
+	bool has_news = !json_equal(were_dead, engine->dead_addresses);
 
-	if (has_moved) /* the kernel drops the routes of an interface that is taken down */
+	/* The kernel drops the routes of an interface that is down, and IPv6 needs its carrier. */
+	if (has_moved || (has_news && json_object_size(liaison->route_troubles)))
 		install_routes(liaison);
 	if (liaison->socket && (is_new || has_moved))
 		enlist(liaison);
-	if (liaison->socket && (is_new || !json_equal(were_dead, engine->dead_addresses)))
+	if (liaison->socket && (is_new || has_news))
 		ws_line_write(liaison->socket,
 			      ws_request("carriers",
 					 json_pack("{sO}", "dead", engine->dead_addresses)));
@@ -161,6 +175,8 @@ static void on_links(int fd, short events, void *context)
 
 void ws_liaison_start(struct ws_liaison *liaison)
 {
+	liaison->route_troubles = json_object();
+	liaison->switch_troubles = json_object();
 	liaison->observer->report = report_loads;
 	liaison->observer->context = liaison;
 	liaison->timer = event_new(liaison->loop, -1, EV_PERSIST, on_review, liaison);
@@ -182,5 +198,9 @@ void ws_liaison_stop(struct ws_liaison *liaison)
 		event_free(liaison->link_news);
 	nl_socket_free(liaison->links);
 	event_free(liaison->timer);
+	ws_switches_set(liaison->engine, liaison->switches, true, NULL);
+	json_decref(liaison->switches);
+	json_decref(liaison->switch_troubles);
+	json_decref(liaison->route_troubles);
 	json_decref(liaison->watched);
 }

@@ -16,6 +16,9 @@ struct ws_liaison {
 	struct nl_sock *links;
 	struct event *link_news;
 	json_t *watched;
+	json_t *switches;
+	json_t *switch_troubles; /* why each order that failed did so */
+	json_t *route_troubles;
 	bool has_complained;
 	int status; /* of a refusal, which ends the loop */
 };

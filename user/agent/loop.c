@@ -29,21 +29,6 @@ static int add_pair(struct nl_sock *netlink)
 	return error;
 }
 
-static int bring_up(struct nl_sock *netlink, const char *name)
-{
-	struct rtnl_link *change = rtnl_link_alloc();
-	struct rtnl_link *link = NULL;
-	int error = change ? rtnl_link_get_kernel(netlink, 0, name, &link) : -NLE_NOMEM;
-
-	if (!error) {
-		rtnl_link_set_flags(change, IFF_UP | IFF_NOARP);
-		error = rtnl_link_change(netlink, link, change, 0);
-	}
-	rtnl_link_put(link);
-	rtnl_link_put(change);
-	return error;
-}
-
 static int add_route(struct nl_sock *netlink, const struct ws_ip *ip)
 {
 	return ws_netlink_add_route(netlink, RT_TABLE_MAIN, ws_ip_text(ip).text, NULL,
@@ -57,8 +42,8 @@ int ws_loop_open(struct ws_loader *loader)
 	struct nl_sock *netlink = ws_netlink_open();
 	int error = netlink ? add_pair(netlink) : -NLE_BAD_SOCK;
 
-	error = error ?: bring_up(netlink, WS_LOOP_NEAR_END);
-	error = error ?: bring_up(netlink, FAR_END);
+	error = error ?: ws_netlink_set_flags(WS_LOOP_NEAR_END, IFF_UP | IFF_NOARP, true);
+	error = error ?: ws_netlink_set_flags(FAR_END, IFF_UP | IFF_NOARP, true);
 	error = error ?: add_route(netlink, &v4);
 	if (!error)
 		add_route(netlink, &v6); /* fails where IPv6 is off, and is not needed there */

@@ -46,6 +46,8 @@ static int host_controller(const struct ws_agent_arguments *arguments,
 					    .planner = arguments->planner ?: ws_planners,
 					    .scheduler = arguments->scheduler ?: ws_schedulers,
 					    .routing = arguments->routing ?: ws_routings,
+					    .learner = arguments->learner ?: ws_learners,
+					    .embedder = arguments->embedder ?: ws_embedders,
 					    .state_folder = arguments->state_folder };
 	struct ws_endpoint *address = &liaison->controller;
 	struct ws_server server;
@@ -97,7 +99,7 @@ static int run(const struct ws_agent_arguments *arguments, const struct ws_fabri
 	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
 				    arguments->interfaces, arguments->interface_count);
 
-	if (!status && !ws_routes_set(NULL) && !arguments->no_routes)
+	if (!status && !ws_routes_set(NULL, NULL) && !arguments->no_routes)
 		liaison.routes = json_object();
 	if (!status && arguments->collector)
 		status = ws_resolve(arguments->collector, COLLECTOR_PORT, &observer.collector);
@@ -113,7 +115,7 @@ static int run(const struct ws_agent_arguments *arguments, const struct ws_fabri
 		status = status ?: host_controller(arguments, fabric, &liaison, &metrics);
 	}
 	if (liaison.routes)
-		ws_routes_set(NULL);
+		ws_routes_set(NULL, NULL);
 	json_decref(liaison.routes);
 	ws_metrics_close(&metrics);
 	ws_observer_close(&observer);
@@ -131,7 +133,7 @@ static int clean_up(void)
 		return ws_fail(-fd, "%s (is an agent running?)", ws_error());
 	ws_loop_close();
 
-	int status = ws_routes_set(NULL);
+	int status = ws_routes_set(NULL, NULL);
 
 	close(fd);
 	return status;

@@ -1,5 +1,7 @@
 #include "user/agent/netlink.h"
 
+#include <netlink/route/link.h>
+
 struct nl_sock *ws_netlink_open(void)
 {
 	struct nl_sock *netlink = nl_socket_alloc();
@@ -54,5 +56,23 @@ int ws_netlink_add_route(struct nl_sock *netlink, uint32_t table, const char *to
 	nl_addr_put(gateway);
 	nl_addr_put(address);
 	rtnl_route_put(route);
+	return error;
+}
+
+int ws_netlink_set_flags(const char *interface, unsigned flags, bool are_set)
+{
+	struct nl_sock *netlink = ws_netlink_open();
+	struct rtnl_link *change = rtnl_link_alloc();
+	struct rtnl_link *link = NULL;
+	int error = netlink && change ? rtnl_link_get_kernel(netlink, 0, interface, &link) :
+					-NLE_NOMEM;
+
+	if (!error) {
+		(are_set ? rtnl_link_set_flags : rtnl_link_unset_flags)(change, flags);
+		error = rtnl_link_change(netlink, link, change, 0);
+	}
+	rtnl_link_put(link);
+	rtnl_link_put(change);
+	nl_socket_free(netlink);
 	return error;
 }

@@ -16,3 +16,4 @@ struct ws_address_text ws_netlink_text(const struct nl_addr *address);
 /* Adds a route of ours to one address, by a next hop or else by an interface. */
 int ws_netlink_add_route(struct nl_sock *netlink, uint32_t table, const char *to, const char *via,
 			 int ifindex, int flags);
+int ws_netlink_set_flags(const char *interface, unsigned flags, bool are_set);

@@ -13,6 +13,7 @@ struct table {
 	int family;
 	const char *source;
 	uint32_t number;
+	json_t *troubles;
 };
 
 static void keep_route(struct nl_object *route, void *found)
@@ -75,6 +76,15 @@ static void sweep(const struct table *table, struct nl_cache *found, json_t *mis
 	}
 }
 
+static void note_trouble(const struct table *table, const char *to, int error)
+{
+	struct ws_ip ends[2];
+
+	if (ws_ip_parse(to, &ends[0]) && ws_ip_parse(table->source, &ends[1]))
+		json_object_set_new(table->troubles, ws_route_key(&ends[0], &ends[1]).text,
+				    json_string(nl_geterror(error)));
+}
+
 /* A route is replaced in one step, so no packet finds none. */
 static int fill(const struct table *table, json_t *missing)
 {
@@ -94,6 +104,8 @@ static int fill(const struct table *table, json_t *missing)
 		error = ws_netlink_add_route(table->netlink, table->number, to, via, 0,
 					     NLM_F_REPLACE);
 		log_route(table, to, error ? "cannot be via " : "is via ", via, error);
+		if (error)
+			note_trouble(table, to, error);
 	}
 	return 0;
 }
@@ -125,17 +137,22 @@ static json_t *of_family(json_t *routes, int family)
 }
 
 /* A rule comes before its routes and goes after them, so that a crash hides none. */
-static int set_family(struct nl_sock *netlink, int family, json_t *wanted)
+static int set_family(struct nl_sock *netlink, int family, json_t *wanted, json_t *troubles)
 {
 	json_t *by_source = of_family(wanted, family);
 	json_t *tables = json_object();
-	struct table table = { .netlink = netlink, .family = family };
+	struct table table = { .netlink = netlink, .family = family, .troubles = troubles };
 	int error = ws_rules_list(netlink, family, tables);
 	json_t *value;
 
 	json_object_foreach(by_source, table.source, value) {
+		const char *to;
+		json_t *next_hop;
+
 		if (!error && !json_object_get(tables, table.source))
 			error = ws_rule_add(netlink, family, table.source, tables);
+		json_object_foreach(error ? value : NULL, to, next_hop)
+			note_trouble(&table, to, error);
 	}
 	json_object_foreach(tables, table.source, value) {
 		json_t *routes = json_object_get(by_source, table.source);
@@ -154,13 +171,13 @@ static int set_family(struct nl_sock *netlink, int family, json_t *wanted)
 }
 
 /* Deleting a rule that is not there shows whether this process may. */
-int ws_routes_set(json_t *wanted)
+int ws_routes_set(json_t *wanted, json_t *troubles)
 {
 	struct nl_sock *netlink = ws_netlink_open();
-	int error = netlink ? set_family(netlink, AF_INET, wanted) : -NLE_BAD_SOCK;
+	int error = netlink ? set_family(netlink, AF_INET, wanted, troubles) : -NLE_BAD_SOCK;
 
 	if (netlink)
-		set_family(netlink, AF_INET6, wanted); /* fails where IPv6 is off */
+		set_family(netlink, AF_INET6, wanted, troubles); /* fails where IPv6 is off */
 	if (!error && !wanted)
 		error = ws_rule_delete(netlink, AF_INET, "", WS_ROUTE_TABLE);
 	nl_socket_free(netlink);

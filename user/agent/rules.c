@@ -37,7 +37,7 @@ static int change(struct nl_sock *netlink, int family, const char *source, uint3
 	if (!rule)
 		return -NLE_NOMEM;
 	rtnl_rule_set_family(rule, family);
-	rtnl_rule_set_prio(rule, WS_RULE_PRIORITY + (*source != '\0'));
+	rtnl_rule_set_prio(rule, WS_RULE_PRIORITY - (*source != '\0'));
 	rtnl_rule_set_action(rule, FR_ACT_TO_TBL);
 	rtnl_rule_set_table(rule, table);
 	rtnl_rule_set_protocol(rule, WS_ROUTE_PROTOCOL);

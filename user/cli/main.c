@@ -58,6 +58,7 @@ static const struct ws_command commands[] = {
 	{ "doctor", ws_doctor, "what this box or network can do, and the gain to expect" },
 	{ "bench", ws_bench, "time and check all-reduce; run it on every rank" },
 	{ "route", ws_route, "hold any job's flows to spines where they do not collide" },
+	{ "place", ws_place, "reserve the hosts and links on which a job should run" },
 	{ "testbed", testbed, "an emulated cluster in network namespaces" },
 	{ "sim", sim, "the planners, on a simulated network of any size" },
 	{ "--version", version, NULL },

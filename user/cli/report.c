@@ -81,6 +81,13 @@ void ws_print_json(json_t *value)
 	json_decref(value);
 }
 
+static void end_with_term(const json_t *job)
+{
+	if (ws_number_in(job, "ends_at"))
+		printf(", for %lld s more", MAX(ws_number_in(job, "ends_at") - time(NULL), 0));
+	putchar('\n');
+}
+
 void ws_print_routed(const json_t *job)
 {
 	printf("routed job: ");
@@ -93,9 +100,40 @@ void ws_print_routed(const json_t *job)
 		       ws_number_in(job, "hosts"));
 		ws_print_text(ws_text_in(job, "pattern"));
 	}
-	if (ws_number_in(job, "ends_at"))
-		printf(", for %lld s more", MAX(ws_number_in(job, "ends_at") - time(NULL), 0));
-	putchar('\n');
+	end_with_term(job);
+}
+
+void ws_print_names(const json_t *names)
+{
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		fputs(i ? "," : "", stdout);
+		ws_print_text(json_string_value(json_array_get(names, i)) ?: "");
+	}
+}
+
+void ws_print_reservation(const json_t *reservation)
+{
+	const json_t *link;
+	size_t i;
+
+	printf("reservation: ");
+	ws_print_text(ws_text_in(reservation, "name"));
+	printf("\n  ");
+	ws_print_text(ws_text_in(reservation, "trouble"));
+	ws_print_names(json_object_get(reservation, "hosts"));
+	if (ws_number_in(reservation, "rate_bps"))
+		printf(" at %s Mbit/s", ws_cell_of(reservation, "rate_bps", 1e-6, "%g").text);
+	if (ws_flag_in(reservation, "running"))
+		puts(", in use");
+	else
+		end_with_term(reservation);
+	json_array_foreach(json_object_get(reservation, "links"), i, link) {
+		printf("  ");
+		ws_print_text(ws_text_in(link, "from"));
+		printf(" to ");
+		ws_print_text(ws_text_in(link, "to"));
+		puts(ws_flag_in(link, "switched") ? ", switched" : "");
+	}
 }
 
 /* Names come from other people, and must not steer the terminal. */

@@ -17,6 +17,9 @@ json_t *ws_json_hosts(const struct ws_hostlist *list);
 /* Takes the value. */
 void ws_print_json(json_t *value);
 void ws_print_routed(const json_t *job);
+void ws_print_reservation(const json_t *reservation);
+/* With commas between them. */
+void ws_print_names(const json_t *names);
 /* Returns how many columns it took, more or less. */
 int ws_print_text(const char *text);
 

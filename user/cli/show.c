@@ -149,6 +149,10 @@ static void print_report(const json_t *report)
 		putchar('\n');
 		ws_print_routed(item);
 	}
+	json_array_foreach(json_object_get(report, "reservations"), i, item) {
+		putchar('\n');
+		ws_print_reservation(item);
+	}
 }
 
 int ws_show(int argc, char **argv)

@@ -5,12 +5,12 @@
 #include "user/base/base.h"
 #include "user/client/notice.h"
 #include "user/client/tally.h"
+#include "user/client/waits.h"
 #include "user/proto/plans.h"
 
 #define XDP_PATIENCE_NS (8 * WS_SECOND) /* with WIRESUM_REQUIRE, for an aggregator to come back */
 #define TRIAL_PATIENCE_NS (200 * WS_MS) /* of a job that is stuck, with a plan that may be too */
-#define POLL_NS WS_SECOND
-#define HOST_TRIES 2 /* the second leaves out the hosts that were not reached */
+#define HOST_TRIES 2			/* the second leaves out the hosts that were not reached */
 
 enum phase { IDLE, ASKING, TRYING, SWITCHING };
 
@@ -41,8 +41,7 @@ struct ws_captain {
 	char why[WS_MESSAGE_BYTES];
 	struct ws_petition petition;
 	struct ws_tally tally;
-	json_t *waits; /* by rank, as each last said */
-	int64_t poll_ns;
+	struct ws_waits waits;
 };
 
 struct ws_captain *ws_captain_new(const struct ws_settings *settings)
@@ -52,9 +51,7 @@ struct ws_captain *ws_captain_new(const struct ws_settings *settings)
 	ws_petition_open(&captain->petition, settings);
 	captain->need.is_felt = true;
 	captain->trial.failures = json_array();
-	captain->waits = json_array();
-	for (int rank = 0; rank < settings->options.ranks; rank++)
-		json_array_append_new(captain->waits, json_integer(0));
+	ws_waits_open(&captain->waits, settings->options.ranks);
 	return captain;
 }
 
@@ -64,7 +61,7 @@ void ws_captain_free(struct ws_captain *captain)
 		return;
 	ws_petition_close(&captain->petition);
 	json_decref(captain->trial.failures);
-	json_decref(captain->waits);
+	ws_waits_close(&captain->waits);
 	free(captain);
 }
 
@@ -238,28 +235,10 @@ static void announce(const struct wiresum_comm *comm)
 			  comm->captain->why);
 }
 
-/* Gives the controller the last poll's answers, and starts the next. Returns when that ends. */
-static int64_t poll_waits(struct wiresum_comm *comm)
-{
-	struct ws_captain *captain = comm->captain;
-
-	if (captain->petition.channel.fd < 0 || !comm->course || comm->ending.status)
-		return WS_NEVER;
-	if (ws_now_ns() >= captain->poll_ns) {
-		captain->poll_ns =
-			ws_deadline(POLL_NS * howmany(comm->crew.ranks, WS_MAX_CHILDREN));
-		ws_petition_tell(&captain->petition, "waits",
-				 json_pack("{sO}", "waited_ns", captain->waits));
-		ws_crew_tell(&comm->crew, "poll", NULL);
-	}
-	return captain->poll_ns;
-}
-
 void ws_captain_on_waited(struct wiresum_comm *comm, const json_t *event)
 {
 	if (comm->captain)
-		json_array_set(comm->captain->waits, ws_number_in(event, "rank"),
-			       json_object_get(event, "waited_ns"));
+		ws_waits_take(&comm->captain->waits, comm, &comm->captain->petition, event);
 }
 
 static void drop_trial(struct wiresum_comm *comm)
@@ -297,7 +276,7 @@ int64_t ws_captain_step(struct wiresum_comm *comm)
 		announce(comm);
 	}
 
-	int64_t poll_ns = poll_waits(comm);
+	int64_t poll_ns = ws_waits_poll(&captain->waits, comm, &captain->petition);
 	int64_t tally_ns = ws_tally_step(&captain->tally, &comm->stream, &captain->petition);
 	int64_t next_ns = captain->phase == ASKING ? captain->petition.give_up_ns :
 						     impatience_ns(comm);

@@ -75,6 +75,7 @@ static struct ws_wake next_wake(struct wiresum_comm *comm, int packets)
 	int64_t timer_ns = stream->flying && !stream->frozen ? stream->repair.timer_ns :
 							       now_ns + FROZEN_TICK_NS;
 
+	timer_ns = MIN(timer_ns, ws_stream_paced_until_ns(stream));
 	if (comm->greeting.course) /* a switch comes by the crew, which wakes no caller */
 		timer_ns = MIN(timer_ns, now_ns + FROZEN_TICK_NS);
 

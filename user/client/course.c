@@ -156,6 +156,7 @@ int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan,
 		course->key = whole->key;
 		course->trees = whole->tree_count;
 		course->turn = whole->turn;
+		course->limit_bps = whole->limit_bps;
 		course->is_even = is_even(whole) && !roster->on_one_host;
 		course->path = paths[ws_plan_kind(whole)];
 	}

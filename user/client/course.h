@@ -27,8 +27,9 @@ struct ws_course {
 	enum wiresum_path path;
 	uint32_t trees;
 	uint32_t turn;
-	bool is_even;	 /* its trees are alike, so short calls take turns among them */
-	uint32_t levels; /* of the deepest */
+	uint64_t limit_bps; /* or 0 */
+	bool is_even;	    /* its trees are alike, so short calls take turns among them */
+	uint32_t levels;    /* of the deepest */
 	struct ws_leg legs[WS_MAX_TREES];
 	struct ws_station *station; /* or NULL */
 	int approach_count;

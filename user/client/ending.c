@@ -4,7 +4,7 @@
  */
 #include "user/base/base.h"
 #include "user/base/names.h"
-#include "user/client/comm.h"
+#include "user/client/captain.h"
 
 /* A rank may vanish just after its last call, while that call's results are still on their way. */
 #define GRACE_NS (2 * WS_SECOND)
@@ -66,6 +66,7 @@ void ws_ending_on_done(struct wiresum_comm *comm, const json_t *event)
 	ws_ranks_add(&ending->done, sender);
 	for (int rank = 0; comm->crew.to_hub.fd < 0 && rank < comm->crew.ranks; rank++)
 		ws_ranks_add(&comm->ending.done, rank);
+	ws_captain_on_waited(comm, event);
 	pthread_cond_broadcast(&comm->changed);
 }
 

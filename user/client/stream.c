@@ -8,6 +8,7 @@
 #define FIRST_WINDOW 64
 #define FIRST_TURNS 4 /* on slow links that is less, or the first burst would pass for the path */
 #define SAMPLE_EVERY_NS (50 * WS_MS)
+#define PACE_BURST_NS (10 * WS_MS)
 #define FRAME_OVERHEAD_BYTES 42 /* Ethernet, IPv4 and UDP */
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
@@ -123,6 +124,7 @@ void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 	const struct wiresum_request *request = chunk->request;
 	struct ws_header header = header_for(stream, chunk, WS_CONTRIBUTION);
 	uint32_t words = words_of(chunk);
+	uint64_t frame_bytes = ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
 	const void *payload = chunk->bytes ? request->input + chunk->offset : "";
 
 	header.call = (struct ws_call){
@@ -140,7 +142,11 @@ void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 	}
 	chunk->last_sent_ns = stream->stamp_ns;
 	chunk->lost = false;
-	chunk->route->wire_bytes[0] += ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
+	chunk->route->wire_bytes[0] += frame_bytes;
+	if (stream->course->limit_bps)
+		stream->paced_ns =
+			MAX(stream->paced_ns, stream->now_ns) +
+			(int64_t)(8 * WS_SECOND * frame_bytes / stream->course->limit_bps);
 	seal_and_queue(stream, &header, payload, words);
 }
 
@@ -229,6 +235,16 @@ static bool is_held(const struct ws_stream *stream)
 	       stream->now_ns - first->started_ns < (first->deadline_ns - first->started_ns) / 4;
 }
 
+static bool is_paced(const struct ws_stream *stream)
+{
+	return stream->paced_ns > stream->now_ns + PACE_BURST_NS;
+}
+
+int64_t ws_stream_paced_until_ns(const struct ws_stream *stream)
+{
+	return is_paced(stream) ? stream->paced_ns - PACE_BURST_NS * 3 / 4 : WS_NEVER;
+}
+
 void ws_stream_send(struct ws_stream *stream)
 {
 	bool may_launch = !stream->draining && !is_held(stream);
@@ -240,7 +256,7 @@ void ws_stream_send(struct ws_stream *stream)
 		ws_udp_expect_rate(&stream->udp, stream->congestion.chunks_per_ns);
 	ws_repair_send(stream);
 	while (may_launch && stream->flying < (uint32_t)stream->congestion.window &&
-	       stream->next < stream->head + WS_WINDOW &&
+	       stream->next < stream->head + WS_WINDOW && !is_paced(stream) &&
 	       (stream->next < stream->cut || stream->cutting)) {
 		struct ws_chunk *chunk = ws_stream_chunk(stream, stream->next);
 

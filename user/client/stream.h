@@ -99,7 +99,8 @@ struct ws_stream {
 	uint64_t result_call;
 	struct ws_rhythm rhythm;
 	uint64_t phase_results;
-	int64_t held_ns; /* until then no new chunk of a long call is sent */
+	int64_t held_ns;  /* until then no new chunk of a long call is sent */
+	int64_t paced_ns; /* when all so far would have been sent, at the course's limit */
 	struct ws_repair repair;
 	struct ws_congestion congestion;
 	struct wiresum_statistics statistics;
@@ -121,6 +122,8 @@ bool ws_request_is_long(const struct wiresum_request *request);
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request);
 /* Sends what the window allows. */
 void ws_stream_send(struct ws_stream *stream);
+/* When the course's limit lets more be sent, or WS_NEVER if it holds nothing back. */
+int64_t ws_stream_paced_until_ns(const struct ws_stream *stream);
 /* Takes a stage's answer. Returns false if that says that the ranks' calls differ. */
 bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, uint32_t words);
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result);

@@ -17,6 +17,14 @@ struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id)
 	return box;
 }
 
+/* An interface that is taken down has no addresses. */
+bool ws_box_has_lost(const struct ws_box *box, const struct ws_ip *address)
+{
+	return box && ws_ip_is_set(address) &&
+	       (json_object_get(box->dead_addresses, ws_ip_text(address).text) ||
+		!ws_network_at(box->agent.networks, box->agent.network_count, address));
+}
+
 int ws_boxes_list_agents(const struct ws_controller *controller, struct ws_agent **agents)
 {
 	const struct ws_box *box;
@@ -113,6 +121,7 @@ void ws_box_leave(struct ws_box *box)
 	json_decref(box->report);
 	json_decref(box->routes);
 	json_decref(box->watched);
+	json_decref(box->switches);
 	json_decref(box->dead_addresses);
 	json_decref(box->orphan_routes);
 	free(box);

@@ -7,6 +7,7 @@
 
 #include <sys/queue.h>
 
+#include "user/controller/placed.h"
 #include "user/controller/routed.h"
 #include "user/plan/planners.h"
 #include "user/plan/schedulers.h"
@@ -34,6 +35,7 @@ struct ws_box {
 	json_t *report;	 /* its latest counters */
 	json_t *routes;	 /* as it was last told: by route, the next hop; or NULL if it has none */
 	json_t *watched; /* likewise */
+	json_t *switches;
 	json_t *dead_addresses;
 	json_t *orphan_routes; /* that it came with */
 	int64_t orphans_end_ns;
@@ -56,13 +58,14 @@ struct ws_offer {
 	char reason[WS_REASON_BYTES];
 	uint32_t slots; /* the window that its leases allow; 0 if it has none */
 	int64_t made_ns;
+	bool is_reserved;
 };
 
 /* A job, as one of those that share the slots and the links. */
 struct ws_tenancy {
 	struct ws_claimant claimant;
 	struct ws_wish wish;
-	bool is_pinned;	 /* it cannot do without XDP, and keeps what it has */
+	bool is_pinned; /* it cannot do without XDP or has a reserved tree, and keeps what it has */
 	double best_bps; /* with all the slots that it wants */
 	double peak_bps; /* that it has been seen to send */
 	int64_t path_ns; /* to its aggregators and back */
@@ -94,7 +97,9 @@ struct ws_job {
 	struct ws_offer in_use;
 	struct ws_offer on_trial;
 	int64_t offers;
-	struct ws_sender sender; /* only on the operator's fabric */
+	struct ws_sender sender;	    /* only on the operator's fabric */
+	struct ws_reservation *reservation; /* or NULL */
+	struct ws_pace pace;
 	int64_t review_ns;
 	int64_t waited_ns[WS_MAX_RANKS];  /* as each rank last said */
 	int64_t awaited_ns[WS_MAX_RANKS]; /* by the others */
@@ -105,13 +110,16 @@ struct ws_controller {
 	const struct ws_planner *planner;
 	const struct ws_scheduler *scheduler;
 	const struct ws_routing *routing;
+	const struct ws_learner *learner;
+	const struct ws_embedder *embedder;
 	const char *state_folder;
 	bool is_ample; /* every job can have the slots that it needs */
 	int64_t aged_ns;
 	int64_t rested_ns;
-	const struct ws_fabric *fabric; /* or NULL, and then the next five are not used */
+	const struct ws_fabric *fabric; /* or NULL, and then the next six are not used */
 	json_t *hosts;			/* their nodes, by name and by address */
 	struct ws_paths paths;
+	struct ws_placement placement;
 	struct ws_ip *end_addresses;
 	int64_t *heard_ns; /* by end: when its agent last reported */
 	struct ws_traffic traffic;
@@ -134,6 +142,7 @@ struct ws_session {
 	struct ws_ip remote_ip;
 	struct ws_box *box;
 	struct ws_job *job;
+	struct ws_reservation *awaited;
 	LIST_ENTRY(ws_session) viewer_link;
 	int64_t census; /* that it waits for, or 0 */
 	int64_t census_ends_ns;
@@ -162,6 +171,8 @@ bool ws_term_is_over(const json_t *record);
 int ws_box_enlist(struct ws_session *session, const json_t *request);
 void ws_box_leave(struct ws_box *box);
 struct ws_box *ws_box_with_id(const struct ws_controller *controller, int id);
+/* Whether its port of that address is down, or has no carrier. */
+bool ws_box_has_lost(const struct ws_box *box, const struct ws_ip *address);
 /* The caller frees the list. */
 int ws_boxes_list_agents(const struct ws_controller *controller, struct ws_agent **agents);
 
@@ -225,7 +236,8 @@ int ws_steering_take_progress(struct ws_session *session, const json_t *request)
 void ws_steering_review(struct ws_controller *controller);
 
 /* routes.c */
-/* Gives each agent the routes that plans and routed jobs need, if they have changed. */
+/* Gives each agent the routes and links that plans, routed jobs and reservations need, if they have
+ * changed. */
 void ws_routes_order(const struct ws_controller *controller);
 
 /* links.c */
@@ -242,6 +254,8 @@ int ws_job_take_waits(struct ws_session *session, const json_t *request);
 int ws_job_straggler(const struct ws_job *job);
 
 /* report.c. A report holds no secret. */
+/* Asks every agent for its counters, which will bear the number that this returns. */
+int64_t ws_report_take_census(struct ws_controller *controller);
 int ws_report_request(struct ws_session *session, const json_t *request);
 int ws_report_take_counters(struct ws_session *session, const json_t *request);
 void ws_report_answer_viewers(struct ws_controller *controller);

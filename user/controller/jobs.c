@@ -95,6 +95,8 @@ void ws_job_leave(struct ws_job *job)
 {
 	struct ws_controller *controller = job->session->controller;
 
+	ws_speeds_note(job, NULL);
+	ws_reservation_leave(job);
 	TAILQ_REMOVE(&controller->jobs, job, link);
 	controller->job_count--;
 	if (controller->fabric)

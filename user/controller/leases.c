@@ -125,6 +125,11 @@ int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand
 			order.stage = ws_stage_for(tree, demand, standing, i > 0);
 			memcpy(order.stage.job, job->name, sizeof(order.stage.job) - 1);
 			order.parent.ip = tree->sites[i].up.ip;
+			order.source = tree->sites[i].source;
+			if (plan->limit_bps && !i) {
+				order.stage.limit_kbit = MIN(plan->limit_bps / 1000, UINT32_MAX);
+				order.stage.meter = ws_number_in(job->reservation->record, "meter");
+			}
 			*full_agent = tree->sites[i].owner;
 
 			int status = reserve(ws_box_with_id(controller, *full_agent), least,

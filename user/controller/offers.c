@@ -57,6 +57,11 @@ static void gather_conditions(struct deliberation *talk)
 	if (!controller->fabric)
 		return;
 	ws_traffic_inform(&controller->traffic, &talk->job->sender, &talk->scene);
+	ws_reservation_enter(talk->job);
+	if (talk->job->reservation && talk->job->reservation->need.rate_bps) {
+		conditions->reserved = &talk->job->reservation->tree;
+		conditions->reserved_bps = talk->job->reservation->need.rate_bps;
+	}
 	conditions->end_addresses = controller->end_addresses;
 	if (!controller->planner->watches)
 		conditions->spare_bps = NULL;
@@ -72,7 +77,9 @@ static double gain_of(const struct deliberation *talk)
 
 static bool is_worth_a_change(const struct deliberation *talk)
 {
-	return !talk->may_keep || gain_of(talk) >= WS_WORTH_A_CHANGE ||
+	if (talk->may_keep && talk->job->in_use.is_reserved)
+		return false;
+	return !talk->may_keep || talk->plan.limit_bps || gain_of(talk) >= WS_WORTH_A_CHANGE ||
 	       (gain_of(talk) > 1 / WS_WORTH_A_CHANGE &&
 		ws_plan_kind(&talk->plan) < talk->job->in_use.kind);
 }
@@ -159,6 +166,18 @@ static int get_slots(struct deliberation *talk, struct ws_wish wish)
 	return MIN(got, 0);
 }
 
+static int make_plan(struct deliberation *talk)
+{
+	bool is_reserved = talk->scene.conditions.reserved &&
+			   !ws_plan_job(&ws_reserved_planner, &talk->scene, &talk->plan,
+					&talk->footprint);
+
+	talk->job->tenancy.is_pinned = talk->demand.only_xdp || is_reserved;
+	return is_reserved ? 0 :
+			     ws_plan_job(talk->controller->planner, &talk->scene, &talk->plan,
+					 &talk->footprint);
+}
+
 /*
  * Returns 1 if the job should keep the plan that it has. One that is refused slots goes to other
  * boxes, or to its hosts, and then its claim is to those of its first choice.
@@ -172,8 +191,7 @@ static int find_plan(struct deliberation *talk)
 
 	tenancy->wish = (struct ws_wish){};
 	talk->plan.key = ws_random_u64();
-	while (!(status = ws_plan_job(talk->controller->planner, &talk->scene, &talk->plan,
-				      &talk->footprint))) {
+	while (!(status = make_plan(talk))) {
 		if (!first.count)
 			note_speeds(talk);
 		ws_tenancy_refresh(talk->job, ws_now_ns());
@@ -218,12 +236,14 @@ static void blame_link(const struct deliberation *talk, int link)
 
 static const char *reason_for(const struct deliberation *talk)
 {
+	if (talk->plan.limit_bps)
+		return "it has reserved this tree";
+	if (talk->scene.conditions.reserved)
+		return "it cannot use its reserved tree";
 	if (!talk->job->offers)
 		return "the job has arrived";
 	if (talk->job->tenancy.must_yield)
-		return ws_is_smaller(talk->job->in_use.slots, talk->job->tenancy.claimant.need) ?
-			       "its slots are too few, or due to other jobs" :
-			       "other jobs are due its slots";
+		return "other jobs are due its slots, or they are too few";
 	if (talk->is_resized || (talk->slots && !talk->job->in_use.slots && talk->may_keep))
 		return "slots are free for it";
 	if (!talk->may_keep)
@@ -249,6 +269,7 @@ static json_t *make_offer(struct deliberation *talk)
 		.kind = ws_plan_kind(&talk->plan),
 		.slots = talk->slots,
 		.made_ns = ws_now_ns(),
+		.is_reserved = talk->plan.limit_bps,
 		.trees = ws_report_trees(talk->controller, &talk->plan, &talk->demand),
 	};
 	snprintf(offer->reason, sizeof(offer->reason), "%s", reason_for(talk));
@@ -278,7 +299,6 @@ static int deliberate(struct deliberation *talk, struct ws_session *session, con
 	talk->controller = session->controller;
 	job->ranks = talk->demand.ranks;
 	talk->number = ws_number_in(request, "number");
-	job->tenancy.is_pinned = talk->demand.only_xdp;
 	talk->may_keep = !job->tenancy.must_yield && job->in_use.number &&
 			 job->in_use.number == ws_number_in(request, "current");
 	talk->scene.demand = &talk->demand;

@@ -37,14 +37,6 @@ void ws_paths_close(struct ws_controller *controller)
 	ws_spread_close(&paths->spread);
 }
 
-/* An interface that is taken down has no addresses. */
-static bool has_lost(const struct ws_box *box, const struct ws_ip *address)
-{
-	return box && ws_ip_is_set(address) &&
-	       (json_object_get(box->dead_addresses, ws_ip_text(address).text) ||
-		!ws_network_at(box->agent.networks, box->agent.network_count, address));
-}
-
 /* A link that no agent sees stays as it was. */
 static void survey_link(struct ws_controller *controller, const struct ws_box **boxes, int link)
 {
@@ -53,12 +45,13 @@ static void survey_link(struct ws_controller *controller, const struct ws_box **
 	const int *nodes = fabric->links[link].nodes;
 	bool is_down = false;
 
-	if (fabric->nodes[nodes[0]].kind != WS_ROUTER || fabric->nodes[nodes[1]].kind != WS_ROUTER)
+	if (fabric->nodes[nodes[0]].kind != WS_ROUTER ||
+	    fabric->nodes[nodes[1]].kind != WS_ROUTER || fabric->links[link].is_switchable)
 		return;
 	for (int end = 2 * link; end < 2 * link + 2; end++) {
 		if (ws_ip_is_set(&controller->end_addresses[end]))
 			paths->addresses[end] = controller->end_addresses[end];
-		is_down |= has_lost(boxes[nodes[end % 2]], &paths->addresses[end]);
+		is_down |= ws_box_has_lost(boxes[nodes[end % 2]], &paths->addresses[end]);
 	}
 	if ((!boxes[nodes[0]] && !boxes[nodes[1]]) || is_down == paths->spread.lanes.is_down[link])
 		return;

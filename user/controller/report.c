@@ -179,11 +179,12 @@ static json_t *describe(const struct ws_controller *controller)
 
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		json_array_append_new(boxes, describe_box(box));
-	return json_pack("{ss ss ss so so so so}", "planner", controller->planner->name,
+	return json_pack("{ss ss ss so so so so so}", "planner", controller->planner->name,
 			 "scheduler", controller->scheduler->name, "routing",
 			 controller->routing->name, "aggregators", boxes, "jobs",
 			 ws_report_jobs(controller), "routed", ws_routed_describe(controller),
-			 "links", ws_links_describe(controller));
+			 "reservations", ws_placed_describe(controller), "links",
+			 ws_links_describe(controller));
 }
 
 void ws_report_answer_viewers(struct ws_controller *controller)
@@ -205,20 +206,27 @@ void ws_report_answer_viewers(struct ws_controller *controller)
 	}
 }
 
+int64_t ws_report_take_census(struct ws_controller *controller)
+{
+	const struct ws_box *box;
+
+	controller->census++;
+	TAILQ_FOREACH(box, &controller->boxes, link)
+		box->session->send(box->session,
+				   json_pack("{so}", "census", ws_json_u64(controller->census)));
+	return controller->census;
+}
+
 int ws_report_request(struct ws_session *session, const json_t *request)
 {
 	struct ws_controller *controller = session->controller;
-	const struct ws_box *box;
 
 	(void)request;
 	if (session->census)
 		return ws_fail(EBUSY, "one report at a time");
-	session->census = ++controller->census;
+	session->census = ws_report_take_census(controller);
 	session->census_ends_ns = ws_deadline(CENSUS_NS);
 	LIST_INSERT_HEAD(&controller->viewers, session, viewer_link);
-	TAILQ_FOREACH(box, &controller->boxes, link)
-		box->session->send(box->session,
-				   json_pack("{so}", "census", ws_json_u64(session->census)));
 	ws_report_answer_viewers(controller);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Which routes each agent is to have. */
+/* Which routes each agent is to have, and which of its switchable links. */
 #include "user/base/base.h"
 #include "user/controller/controller.h"
 
@@ -31,13 +31,13 @@ static void order(struct ws_box *box, json_t *of_plans, json_t *of_flows)
 	box->routes = routes;
 }
 
-/* A flow's route that has been ordered anew is no orphan, and goes when its job does. */
-static void adopt_orphans(struct ws_box *box, json_t *of_flows)
+/* A route that has been ordered anew is no orphan, and goes when its job does. */
+static void adopt_orphans(struct ws_box *box, json_t *routes)
 {
 	const char *key;
 	json_t *next_hop;
 
-	json_object_foreach(json_object_size(box->orphan_routes) ? of_flows : NULL, key, next_hop)
+	json_object_foreach(json_object_size(box->orphan_routes) ? routes : NULL, key, next_hop)
 		json_object_del(box->orphan_routes, key);
 }
 
@@ -48,10 +48,16 @@ static void order_box(const struct ws_controller *controller, struct ws_box *box
 	int leaf = node < 0 ? WS_NO_LEAF : paths->spread.lanes.leaf_of[node];
 	bool is_leaf = leaf >= 0 && paths->spread.lanes.leaf_nodes[leaf] == node;
 	json_t *watched = json_incref(is_leaf ? paths->watched[leaf] : NULL) ?: json_object();
+	json_t *switches = ws_circuits_switches(controller, box);
 
+	if (json_object_size(switches) && !json_equal(switches, box->switches))
+		box->session->send(box->session, json_pack("{sO}", "switch", switches));
+	json_decref(box->switches);
+	box->switches = switches;
 	if (box->routes) {
 		order(box, of_plans, is_leaf ? paths->routes[leaf] : NULL);
 		adopt_orphans(box, is_leaf ? paths->routes[leaf] : NULL);
+		adopt_orphans(box, of_plans);
 	}
 	if (!json_equal(watched, box->watched))
 		box->session->send(box->session, json_pack("{sO}", "watch", watched));
@@ -79,6 +85,7 @@ void ws_routes_order(const struct ws_controller *controller)
 		add_pins(controller, &job->sender.in_use, by_node);
 		add_pins(controller, &job->sender.proposed, by_node);
 	}
+	ws_circuits_add_routes(controller, by_node);
 	TAILQ_FOREACH(box, &controller->boxes, link)
 		order_box(controller, box, box->agent.node < 0 ? NULL : by_node[box->agent.node]);
 	for (int node = 0; controller->fabric && node < controller->fabric->node_count; node++)

@@ -14,6 +14,7 @@ int ws_controller_init(struct ws_controller *controller)
 	TAILQ_INIT(&controller->jobs);
 	LIST_INIT(&controller->viewers);
 	TAILQ_INIT(&controller->paths.jobs);
+	TAILQ_INIT(&controller->placement.reservations);
 	if (!controller->fabric)
 		return 0;
 
@@ -25,13 +26,14 @@ int ws_controller_init(struct ws_controller *controller)
 	ws_traffic_update(&controller->traffic, ws_now_ns());
 	controller->hosts = ws_index_hosts(controller->fabric);
 	ws_paths_open(controller);
-	return ws_routed_load(controller);
+	return ws_reservations_open(controller) ?: ws_routed_load(controller);
 }
 
 void ws_controller_end(struct ws_controller *controller)
 {
 	if (!controller->fabric)
 		return;
+	ws_reservations_close(controller);
 	ws_routed_end(controller);
 	ws_paths_close(controller);
 	json_decref(controller->hosts);
@@ -77,6 +79,9 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		{ "route", true, ws_routed_add },
 		{ "unroute", true, ws_routed_delete },
 		{ "flows-of", false, ws_routed_report },
+		{ "place", true, ws_placed_add },
+		{ "release", true, ws_placed_release },
+		{ "reservations", false, ws_placed_report },
 		{ "plan", true, ws_job_plan },
 		{ "keep", false, ws_job_keep },
 		{ "phase", false, ws_tenancy_take_phase },
@@ -119,6 +124,8 @@ void ws_session_end(struct ws_session *session)
 {
 	if (session->census)
 		LIST_REMOVE(session, viewer_link);
+	if (session->awaited)
+		ws_reservation_dismiss(session->controller, session->awaited);
 	if (session->job)
 		ws_job_leave(session->job);
 	if (session->box)
@@ -129,6 +136,7 @@ void ws_controller_tick(struct ws_controller *controller)
 {
 	ws_steering_review(controller);
 	ws_sharing_step(controller);
+	ws_placed_review(controller);
 	if (controller->ticks++ % TICKS_PER_CHORES)
 		return;
 	ws_leases_expire(controller);

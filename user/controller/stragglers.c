@@ -11,6 +11,8 @@ int ws_job_take_waits(struct ws_session *session, const json_t *request)
 
 	if (!job || job->ranks < 2)
 		return 0;
+	if (json_object_get(request, "pace"))
+		ws_speeds_note(job, json_incref(json_object_get(request, "pace")));
 	for (int rank = 0; rank < job->ranks; rank++) {
 		int64_t total_ns = json_integer_value(
 			json_array_get(json_object_get(request, "waited_ns"), rank));

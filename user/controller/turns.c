@@ -24,7 +24,8 @@ static bool takes_turns(const struct ws_job *job)
 {
 	const struct ws_claimant *claimant = &job->tenancy.claimant;
 
-	return claimant->is_sending && claimant->phase_ns >= claimant->handover_ns;
+	return !job->in_use.is_reserved && claimant->is_sending &&
+	       claimant->phase_ns >= claimant->handover_ns;
 }
 
 /* Returns whether it must wait, and otherwise gives it its links. */

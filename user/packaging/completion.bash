@@ -17,7 +17,7 @@ _wiresum() {
 	elif [[ ${command[*]:1} == agent ]]; then
 		words=$(ls /sys/class/net)
 	elif [[ ${command[*]:1} == "testbed up" || ${command[*]:1} == sim ]]; then
-		words="router sidecar lan leaf-spine"
+		words="router sidecar lan leaf-spine edge"
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
 }

@@ -96,9 +96,9 @@ static int site_at(struct sketch *sketch, const struct ws_agent *agent, int pare
 	if (site == WS_MAX_SITES)
 		return -1;
 	if (site == tree->site_count) {
-		tree->sites[tree->site_count++] = (struct ws_site){
-			agent->xdp ? WS_IN_XDP : WS_IN_AGENT, agent->id, { .site = parent }
-		};
+		tree->sites[tree->site_count++] = (struct ws_site){ agent->xdp ? WS_IN_XDP :
+										 WS_IN_AGENT,
+								    agent->id, .up.site = parent };
 		if (parent >= 0)
 			tree->sites[site].up.ip = ws_scene_dial_from_agent(
 				guide->scene, agent, guide->agent_at[sketch->nodes[parent]]);

@@ -72,6 +72,8 @@ struct ws_ways ws_ways_to(const struct ws_fabric *fabric, int node)
 		WS_EACH_END(end, fabric, from) {
 			int other = ws_node_across(fabric, end);
 
+			if (fabric->links[end / 2].is_switchable)
+				continue;
 			if (ways.hops[other] < 0) {
 				ways.hops[other] = ways.hops[from] + 1;
 				ways.nearest[ways.reached++] = other;

@@ -4,6 +4,8 @@
 #include "user/base/ip.h"
 
 #define WS_NAME_BYTES 64
+#define WS_MOST_COMPUTE 1000000
+#define WS_MOST_PORTS 1000
 
 enum ws_node_kind { WS_HOST, WS_SIDECAR, WS_ROUTER, WS_SWITCH, WS_NODE_KINDS };
 
@@ -12,6 +14,8 @@ struct ws_node {
 	enum ws_node_kind kind;
 	struct ws_ip address; /* may be unset */
 	bool agent;	      /* the testbed starts one here */
+	long compute;	      /* of a host, in any unit */
+	int ports;	      /* how many of its switchable links may be up */
 	int first_end;
 };
 
@@ -22,6 +26,7 @@ struct ws_cable {
 	int mtu;	   /* 0 is not known */
 	int64_t delay_ns;  /* one way */
 	int64_t queue_ns;
+	bool is_switchable;	   /* it is down, but for the jobs that have reserved it */
 	struct ws_ip addresses[2]; /* of its ends; may be unset */
 	int next_end[2];	   /* at the same node; -1 after the last */
 };
@@ -65,7 +70,7 @@ int ws_fabric_node_named(const struct ws_fabric *fabric, const char *name);
 /* Whether another link joins the same two nodes. */
 bool ws_fabric_has_twin(const struct ws_fabric *fabric, int end);
 
-/* The shortest ways to one node. Only routers and switches pass traffic on. */
+/* The shortest ways to one node, over fixed links. Only routers and switches pass traffic on. */
 struct ws_ways {
 	int *hops;    /* by node; -1 where there is no way */
 	int *nearest; /* the nodes that have one, nearest first */

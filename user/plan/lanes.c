@@ -22,7 +22,7 @@ static int *find_groups(const struct ws_fabric *fabric, const bool *members)
 		int one = group_of(groups, nodes[0]);
 		int other = group_of(groups, nodes[1]);
 
-		if (members[nodes[0]] && members[nodes[1]])
+		if (members[nodes[0]] && members[nodes[1]] && !fabric->links[link].is_switchable)
 			groups[MAX(one, other)] = MIN(one, other);
 	}
 	for (int node = 0; node < fabric->node_count; node++)
@@ -94,7 +94,7 @@ static int place_in_plane(const struct ws_fabric *fabric, const int *planes, int
 	WS_EACH_END(other, fabric, ws_node_at(fabric, end)) {
 		int node = ws_node_across(fabric, other);
 
-		place += planes[node] == planes[spine] &&
+		place += planes[node] == planes[spine] && !fabric->links[other / 2].is_switchable &&
 			 (node < spine || (node == spine && other < end));
 	}
 	return place;
@@ -118,7 +118,8 @@ static void find_lanes(struct ws_clos *lanes)
 		WS_EACH_END(end, fabric, lanes->leaf_nodes[leaf]) {
 			int *width = &firsts[planes[ws_node_across(fabric, end)] + 1];
 
-			if (!is_spine[ws_node_across(fabric, end)])
+			if (!is_spine[ws_node_across(fabric, end)] ||
+			    fabric->links[end / 2].is_switchable)
 				continue;
 			WS_APPEND(uplinks, count, end);
 			*width = MAX(*width, place_in_plane(fabric, planes, end) + 1);
@@ -198,7 +199,8 @@ static void make_core(struct ws_clos *lanes)
 		struct ws_cable copy = { .nodes = { lanes->core_nodes[nodes[0]],
 						    lanes->core_nodes[nodes[1]] } };
 
-		if (!lanes->is_down[link] && MIN(copy.nodes[0], copy.nodes[1]) >= 0)
+		if (!lanes->is_down[link] && !fabric->links[link].is_switchable &&
+		    MIN(copy.nodes[0], copy.nodes[1]) >= 0)
 			ws_fabric_add_link(&lanes->core, copy);
 	}
 }

@@ -72,7 +72,7 @@ bool ws_host_tree(const struct ws_demand *demand, int number, struct ws_tree *tr
 	int root = number * demand->member_count / ws_host_tree_count(demand);
 
 	tree->site_count = 1;
-	tree->sites[0] = (struct ws_site){ WS_IN_RANK, root, { .site = -1 } };
+	tree->sites[0] = (struct ws_site){ WS_IN_RANK, root, .up.site = -1 };
 	for (int group = 0; group < groups; group++) {
 		int first = group * demand->member_count / groups;
 		int end = (group + 1) * demand->member_count / groups;

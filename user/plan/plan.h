@@ -55,6 +55,7 @@ struct ws_site {
 	enum ws_site_kind kind;
 	int owner; /* a member's number, or an agent's */
 	struct ws_hop up;
+	struct ws_ip source; /* from which an agent dials, if that is to pick the way */
 };
 
 struct ws_tree {
@@ -68,7 +69,8 @@ struct ws_tree {
 
 struct ws_plan {
 	uint64_t key;
-	uint64_t rate_bps; /* that the links allow, or 0 if nobody knows */
+	uint64_t rate_bps;  /* that the links allow, or 0 if nobody knows */
+	uint64_t limit_bps; /* that the job has reserved, and must keep to; or 0 */
 	int mtu;
 	uint32_t turn; /* chunks, among all the trees: each takes its part as one burst */
 	int tree_count;

@@ -33,6 +33,8 @@ static void finish(const struct ws_scene *scene, const struct ws_footprint *foot
 	struct ws_limit now = ws_footprint_limit(footprint, fabric, scene->conditions.spare_bps);
 	struct ws_limit at_best = ws_footprint_limit(footprint, fabric, NULL);
 
+	if (plan->limit_bps)
+		now.rate_bps = at_best.rate_bps = (double)plan->limit_bps;
 	plan->tree_count = footprint->tree_count;
 	plan->rate_bps = (uint64_t)(now.rate_bps + 0.5);
 	plan->mtu = 0;
@@ -57,6 +59,7 @@ int ws_plan_job(const struct ws_planner *planner, const struct ws_scene *scene,
 		seen.conditions.spare_bps = NULL;
 		seen.conditions.queue_ns = NULL;
 	}
+	plan->limit_bps = 0;
 	ws_footprint_free(footprint);
 	ws_guide_open(&guide, &seen);
 

@@ -15,6 +15,8 @@ struct ws_planner {
 
 /* The default comes first, and one without a name last. */
 extern const struct ws_planner ws_planners[];
+/* Follows the tree that the scene has reserved. */
+extern const struct ws_planner ws_reserved_planner;
 
 int ws_planner_named(const char *name, const struct ws_planner **planner);
 /* Fills in all of the plan but its key, and replaces the footprint. */

@@ -1,6 +1,7 @@
 /* Puts a job's members and the agents on a fabric: the operator's, or one that is inferred. */
 #pragma once
 
+#include "user/plan/embedding.h"
 #include "user/plan/footprint.h"
 
 /* What an agent has said of its box. */
@@ -22,6 +23,8 @@ struct ws_conditions {
 	const struct ws_footprint *present; /* of the job's plan */
 	const struct ws_pin *pins;	    /* that other jobs hold */
 	int pin_count;
+	const struct ws_embedding *reserved; /* the job's own tree */
+	uint64_t reserved_bps;
 };
 
 struct ws_scene {

@@ -9,15 +9,17 @@ json_t *ws_order_to_json(const struct ws_order *order)
 {
 	const struct ws_stage *stage = &order->stage;
 
-	return json_pack("{so so so si si so si si si si si si si so* si}", "job",
+	return json_pack("{so so so si si so si si si si si si si so* so* so so si}", "job",
 			 ws_json_u64(order->job), "plan", ws_json_u64(order->plan), "key",
 			 ws_json_u64(order->key.key), "tree", order->key.tree, "level",
 			 order->key.level, "name", ws_json_text(stage->job), "index", stage->index,
 			 "children", stage->children, "divisor", stage->divisor, "slots",
 			 stage->slots, "first_slot", stage->first_slot, "first_row",
 			 stage->first_row, "place", stage->place, "parent",
-			 stage->has_parent ? ws_json_ip(&order->parent.ip) : NULL, "mtu",
-			 order->mtu);
+			 stage->has_parent ? ws_json_ip(&order->parent.ip) : NULL, "source",
+			 ws_ip_is_set(&order->source) ? ws_json_ip(&order->source) : NULL,
+			 "limit_kbit", ws_json_u64(stage->limit_kbit), "meter",
+			 ws_json_u64(stage->meter), "mtu", order->mtu);
 }
 
 int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct ws_order *order)
@@ -36,7 +38,10 @@ int ws_order_from_json(const json_t *message, struct ws_pool_size pool, struct w
 			   .first_slot = ws_number_in(message, "first_slot"),
 			   .first_row = ws_number_in(message, "first_row"),
 			   .has_parent = json_object_get(message, "parent") != NULL,
-			   .place = ws_number_in(message, "place") },
+			   .place = ws_number_in(message, "place"),
+			   .limit_kbit = ws_number_in(message, "limit_kbit"),
+			   .meter = ws_number_in(message, "meter") },
+		.source = ws_ip_in(message, "source"),
 		.parent = { .ip = ws_ip_in(message, "parent"), .port = WS_AGGREGATOR_PORT },
 		.mtu = (int)ws_number_in(message, "mtu"),
 	};

@@ -12,7 +12,8 @@ struct ws_order {
 	struct ws_stage_key key;
 	struct ws_stage stage;
 	struct ws_endpoint parent;
-	int mtu; /* that the way there must carry */
+	struct ws_ip source; /* from which to greet it; may be unset */
+	int mtu;	     /* that the way there must carry */
 };
 
 json_t *ws_order_to_json(const struct ws_order *order);

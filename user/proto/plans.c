@@ -86,8 +86,9 @@ json_t *ws_plan_to_json(const struct ws_plan *plan, const struct ws_demand *dema
 
 	for (int i = 0; i < plan->tree_count; i++)
 		json_array_append_new(trees, tree_to_json(&plan->trees[i], demand->member_count));
-	return json_pack("{so si si so}", "key", ws_json_u64(plan->key), "turn", plan->turn, "mtu",
-			 plan->mtu, "trees", trees);
+	return json_pack("{so so si si so}", "key", ws_json_u64(plan->key), "limit_bps",
+			 ws_json_u64(plan->limit_bps), "turn", plan->turn, "mtu", plan->mtu,
+			 "trees", trees);
 }
 
 static bool read_sites(const json_t *sites, const struct ws_demand *demand, struct ws_tree *tree)
@@ -99,7 +100,7 @@ static bool read_sites(const json_t *sites, const struct ws_demand *demand, stru
 
 		*site = (struct ws_site){ ws_number_in(one, "kind"),
 					  (int)ws_number_in(one, "owner"),
-					  hop_from_json(json_object_get(one, "up")) };
+					  .up = hop_from_json(json_object_get(one, "up")) };
 		if (site->kind > WS_IN_RANK || site->up.site >= i || site->up.site < (i ? 0 : -1) ||
 		    site->owner < 0 ||
 		    (site->kind == WS_IN_RANK && site->owner >= demand->member_count))
@@ -140,6 +141,7 @@ int ws_plan_from_json(const json_t *message, const struct ws_demand *demand, str
 	bool is_sound = json_array_size(trees) - 1 < WS_MAX_TREES;
 
 	plan->key = ws_number_in(message, "key");
+	plan->limit_bps = ws_number_in(message, "limit_bps");
 	plan->mtu = (int)ws_number_in(message, "mtu");
 	plan->turn = MIN((uint64_t)ws_number_in(message, "turn"), WS_LONGEST_TURN);
 	plan->tree_count = (int)json_array_size(trees);

@@ -156,10 +156,35 @@ __u64 *ws_udp_stage(struct ws_udp *udp)
 	return udp->batches->staged[udp->batches->packets];
 }
 
+union source_control {
+	char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+	struct cmsghdr header;
+};
+
+static void name_source(struct msghdr *message, union source_control *control,
+			const struct ws_ip *source)
+{
+	struct in_pktinfo v4 = { .ipi_spec_dst.s_addr = ws_ip_v4(source) };
+	struct in6_pktinfo v6 = {};
+	bool is_v4 = ws_ip_is_v4(source);
+	size_t bytes = is_v4 ? sizeof(v4) : sizeof(v6);
+
+	memcpy(&v6.ipi6_addr, source, sizeof(*source));
+	*control = (union source_control){};
+	control->header = (struct cmsghdr){ CMSG_LEN(bytes), is_v4 ? IPPROTO_IP : IPPROTO_IPV6,
+					    is_v4 ? IP_PKTINFO : IPV6_PKTINFO };
+	memcpy(CMSG_DATA(&control->header), is_v4 ? (void *)&v4 : (void *)&v6, bytes);
+	message->msg_control = control;
+	message->msg_controllen = CMSG_SPACE(bytes);
+}
+
 void ws_udp_flush(struct ws_udp *udp)
 {
 	struct ws_udp_batches *batches = udp->batches;
+	union source_control control;
 
+	if (batches->packets == 1 && ws_ip_is_set(&udp->source))
+		name_source(&batches->sends[0].msg_hdr, &control, &udp->source);
 	for (int next = 0; next < batches->messages;) {
 		int sent = sendmmsg(udp->fd, &batches->sends[next], batches->messages - next, 0);
 

@@ -12,6 +12,8 @@ struct ws_udp {
 	uint32_t buffer_packets; /* that the smaller of the socket's buffers holds */
 	int send_error;		 /* errno of the last send, if that failed */
 	uint64_t damaged;
+	struct ws_ip source; /* of what is flushed, one packet at a time; unset leaves it to the
+				kernel */
 	struct ws_udp_batches *batches;
 };
 

@@ -4,6 +4,8 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/sim/admission.h"
+#include "user/sim/bandit.h"
 #include "user/sim/churn.h"
 #include "user/sim/sim.h"
 #include "user/sim/workload.h"
@@ -58,7 +60,9 @@ int main(int argc, char **argv)
 		char *title;
 		int (*run)(int argc, char **argv);
 	} others[] = { { "slots", "wiresum sim slots", sim_slots_command },
-		       { "routes", "wiresum sim routes", sim_routes_command } };
+		       { "routes", "wiresum sim routes", sim_routes_command },
+		       { "hosts", "wiresum sim hosts", sim_hosts_command },
+		       { "edge", "wiresum sim edge", sim_edge_command } };
 
 	for (size_t i = 0; argc > 1 && i < WS_COUNT_OF(others); i++) {
 		if (!strcmp(argv[1], others[i].name)) {

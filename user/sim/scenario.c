@@ -264,7 +264,9 @@ int sim_parse(int argc, char **argv, struct sim_request *request)
 		.children = ws_recipe_options,
 		.args_doc = WS_RECIPE_USAGE,
 		.doc = "Runs the controller's planners on a simulated network, and prints the time "
-		       "that each would give a large all-reduce. Needs no root. `wiresum sim slots` runs its schedulers, and `wiresum sim routes` its routings.",
+		       "that each would give a large all-reduce. Needs no root.\v"
+		       "`wiresum sim slots` runs its schedulers, `routes` its routings, `hosts` its learners "
+		       "and `edge` its embedders.",
 	};
 	struct reading reading = { .request = request, .job_hosts = { 2, 16 } };
 

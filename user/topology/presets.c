@@ -10,10 +10,15 @@
 #include "user/base/units.h"
 #include "user/topology/topology.h"
 
+#define MOST_EDGE_SITES 20
+#define EDGE_THINNESS 4
+#define EDGE_COMPUTE 100
+#define EDGE_PORTS 2
+
 enum option_key { HOSTS = 512, LEAVES, SPINES, RATE, SIDECAR_RATE };
 
 static const struct argp_option options[] = {
-	{ "hosts", HOSTS, "N", 0, "How many hosts (8; 16 in leaf-spine)", 0 },
+	{ "hosts", HOSTS, "N", 0, "How many hosts (8; 16 in leaf-spine, 6 in edge)", 0 },
 	{ "leaves", LEAVES, "N", 0, "(4)", 0 },
 	{ "spines", SPINES, "N", 0, "(2)", 0 },
 	{ "rate", RATE, "RATE", 0, "Of every link in each direction, or none (200mbit)", 0 },
@@ -63,7 +68,7 @@ static int add_nodes(struct ws_fabric *fabric, const char *name, long count, enu
 	int first = fabric->node_count;
 
 	for (long i = 0; i < MAX(count, 1); i++) {
-		struct ws_node node = { .kind = kind, .agent = agent };
+		struct ws_node node = { .kind = kind, .agent = agent, .compute = kind == WS_HOST };
 
 		snprintf(node.name, sizeof(node.name), count ? "%s%ld" : "%s", name, i);
 		ws_fabric_add_node(fabric, node);
@@ -132,6 +137,35 @@ static int leaf_spine(const struct ws_recipe *recipe, struct ws_fabric *fabric)
 	return 0;
 }
 
+/* A site is a host and its router. Thin links make a ring, and any two sites can have a fast one.
+ */
+static int edge(const struct ws_recipe *recipe, struct ws_fabric *fabric)
+{
+	int sites = (int)recipe->hosts ?: 6;
+	struct ws_cable thin = recipe->link;
+	struct ws_cable switchable = recipe->link;
+
+	if (sites < 3 || sites > MOST_EDGE_SITES)
+		return ws_fail(EINVAL, "--hosts is %d, and edge has 3 to %d", sites,
+			       MOST_EDGE_SITES);
+	thin.rate_bps /= EDGE_THINNESS;
+	switchable.is_switchable = true;
+	add_nodes(fabric, "h", sites, WS_HOST, false);
+	add_nodes(fabric, "site", sites, WS_ROUTER, true);
+	for (int i = 0; i < sites; i++) {
+		fabric->nodes[i].compute = EDGE_COMPUTE;
+		fabric->nodes[sites + i].ports = EDGE_PORTS;
+		join(fabric, recipe->link, i, sites + i);
+	}
+	for (int i = 0; i < sites; i++)
+		join(fabric, thin, sites + i, sites + (i + 1) % sites);
+	for (int i = 0; i < sites * sites; i++) {
+		if (i / sites < i % sites)
+			join(fabric, switchable, sites + i / sites, sites + i % sites);
+	}
+	return 0;
+}
+
 int ws_make_fabric(const struct ws_recipe *recipe, struct ws_fabric *fabric)
 {
 	const char *name = recipe->name;
@@ -141,7 +175,8 @@ int ws_make_fabric(const struct ws_recipe *recipe, struct ws_fabric *fabric)
 	} presets[] = { { "router", router },
 			{ "sidecar", sidecar },
 			{ "lan", lan },
-			{ "leaf-spine", leaf_spine } };
+			{ "leaf-spine", leaf_spine },
+			{ "edge", edge } };
 
 	if ((recipe->leaves || recipe->spines) && strcmp(name, "leaf-spine") != 0)
 		return ws_fail(EINVAL, "--leaves and --spines are for leaf-spine");
@@ -154,7 +189,7 @@ int ws_make_fabric(const struct ws_recipe *recipe, struct ws_fabric *fabric)
 	if (access(name, F_OK))
 		return ws_fail(
 			ENOENT,
-			"'%s' is no file, and no preset: try router, sidecar, lan or leaf-spine",
+			"'%s' is no file, and no preset: try router, sidecar, lan, leaf-spine or edge",
 			name);
 	if (recipe->hosts)
 		return ws_fail(EINVAL, "--hosts is for presets: a file lists its own");

@@ -15,7 +15,7 @@ struct ws_recipe {
 	const char *sidecar_rate;
 };
 
-#define WS_RECIPE_USAGE "router | sidecar | lan | leaf-spine | FILE"
+#define WS_RECIPE_USAGE "router | sidecar | lan | leaf-spine | edge | FILE"
 
 /* For a parser's children. Its input is a recipe, which it starts, and it takes the one argument.
  */

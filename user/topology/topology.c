@@ -13,7 +13,7 @@
 #define MOST_BYTES (16 << 20)
 #define MOST_NESTING 8
 
-static const char *const kind_names[WS_NODE_KINDS] = { "host", "sidecar", "router", "switch" };
+const char *const ws_kind_names[WS_NODE_KINDS] = { "host", "sidecar", "router", "switch" };
 
 struct reader {
 	yaml_document_t document;
@@ -93,18 +93,38 @@ static const char *value_of(struct reader *reader, int id)
 static int read_kind(const char *text, struct ws_node *node)
 {
 	for (node->kind = 0; node->kind < WS_NODE_KINDS; node->kind++) {
-		if (!strcasecmp(text, kind_names[node->kind]))
+		if (!strcasecmp(text, ws_kind_names[node->kind]))
 			return 0;
 	}
 	return ws_fail(EINVAL, "kind is '%.40s', not host, sidecar, router or switch", text);
 }
 
-static int read_agent(const char *text, struct ws_node *node)
+static int read_flag(const char *what, const char *text, bool *flag)
 {
-	node->agent = !strcasecmp(text, "true") || !strcasecmp(text, "yes");
-	if (node->agent || !strcasecmp(text, "false") || !strcasecmp(text, "no"))
+	*flag = !strcasecmp(text, "true") || !strcasecmp(text, "yes");
+	if (*flag || !strcasecmp(text, "false") || !strcasecmp(text, "no"))
 		return 0;
-	return ws_fail(EINVAL, "agent is '%.40s', not true or false", text);
+	return ws_fail(EINVAL, "%s is '%.40s', not true or false", what, text);
+}
+
+static int read_resources(struct reader *reader, int compute_id, int ports_id, struct ws_node *node)
+{
+	long ports = WS_MOST_PORTS;
+	int status = 0;
+
+	node->compute = node->kind == WS_HOST;
+	if (compute_id && node->kind != WS_HOST)
+		return ws_fail(EINVAL, "only a host has compute");
+	if (ports_id && node->kind != WS_ROUTER)
+		return ws_fail(EINVAL, "only a router has ports for switchable links");
+	if (compute_id)
+		status = ws_parse_count("compute", value_of(reader, compute_id), 0, WS_MOST_COMPUTE,
+					&node->compute);
+	if (!status && ports_id)
+		status = ws_parse_count("ports", value_of(reader, ports_id), 0, WS_MOST_PORTS,
+					&ports);
+	node->ports = (int)ports;
+	return status;
 }
 
 static int read_address(struct reader *reader, const char *text, struct ws_node *node)
@@ -119,8 +139,9 @@ static int read_address(struct reader *reader, const char *text, struct ws_node 
 
 static int read_node(struct reader *reader, int id)
 {
-	enum { NAME, KIND, ADDRESS, AGENT, KEYS };
-	static const char *const keys[KEYS + 1] = { "name", "kind", "address", "agent" };
+	enum { NAME, KIND, ADDRESS, AGENT, COMPUTE, PORTS, KEYS };
+	static const char *const keys[KEYS + 1] = { "name",  "kind",	"address",
+						    "agent", "compute", "ports" };
 	struct ws_node node = {};
 	int values[KEYS];
 	int status = read_mapping(reader, id, "a node", keys, values);
@@ -138,7 +159,8 @@ static int read_node(struct reader *reader, int id)
 		status = read_kind(value_of(reader, values[KIND]), &node);
 	node.agent = node.kind == WS_ROUTER || node.kind == WS_SIDECAR;
 	if (!status && values[AGENT])
-		status = read_agent(value_of(reader, values[AGENT]), &node);
+		status = read_flag("agent", value_of(reader, values[AGENT]), &node.agent);
+	status = status ?: read_resources(reader, values[COMPUTE], values[PORTS], &node);
 	if (!status && values[ADDRESS])
 		status = read_address(reader, value_of(reader, values[ADDRESS]), &node);
 	if (!status)
@@ -147,8 +169,9 @@ static int read_node(struct reader *reader, int id)
 	return status;
 }
 
-enum { ENDS, ADDRESSES, RATE, MTU, DELAY, QUEUE, LINK_KEYS }; /* from RATE on, they have defaults */
-static const char *const link_keys[LINK_KEYS + 1] = { "ends", "addresses", "rate",
+/* From RATE on, they have defaults. */
+enum { ENDS, ADDRESSES, SWITCHABLE, RATE, MTU, DELAY, QUEUE, LINK_KEYS };
+static const char *const link_keys[LINK_KEYS + 1] = { "ends", "addresses", "switchable", "rate",
 						      "mtu",  "delay",	   "queue" };
 
 static int read_settings(struct reader *reader, const int *values, struct ws_cable *link)
@@ -216,6 +239,17 @@ static int read_ends(struct reader *reader, int id, struct ws_cable *link)
 						  0;
 }
 
+static int read_switchable(struct reader *reader, int id, struct ws_cable *link)
+{
+	const struct ws_node *nodes = reader->fabric->nodes;
+	int status = read_flag("switchable", value_of(reader, id), &link->is_switchable);
+
+	if (link->is_switchable &&
+	    (nodes[link->nodes[0]].kind != WS_ROUTER || nodes[link->nodes[1]].kind != WS_ROUTER))
+		return ws_fail(EINVAL, "a switchable link joins two routers");
+	return status;
+}
+
 static int read_link(struct reader *reader, int id)
 {
 	struct ws_cable link = reader->model;
@@ -225,6 +259,8 @@ static int read_link(struct reader *reader, int id)
 	status = status ?: read_ends(reader, values[ENDS], &link);
 	if (!status && values[ADDRESSES])
 		status = read_end_addresses(reader, values[ADDRESSES], &link);
+	if (!status && values[SWITCHABLE])
+		status = read_switchable(reader, values[SWITCHABLE], &link);
 	status = status ?: read_settings(reader, values, &link);
 	if (!status)
 		ws_fabric_add_link(reader->fabric, link);
@@ -330,51 +366,5 @@ int ws_topology_load(const char *path, struct ws_cable model, struct ws_fabric *
 	json_decref(reader.names);
 	json_decref(reader.addresses);
 	free(text);
-	return status;
-}
-
-static json_t *end_addresses_of(const struct ws_cable *link)
-{
-	const struct ws_ip *ips = link->addresses;
-
-	if (!ws_ip_is_set(&ips[0]) && !ws_ip_is_set(&ips[1]))
-		return NULL;
-	return json_pack("[ss]", ws_ip_is_set(&ips[0]) ? ws_ip_text(&ips[0]).text : "none",
-			 ws_ip_is_set(&ips[1]) ? ws_ip_text(&ips[1]).text : "none");
-}
-
-/* JSON is YAML. */
-int ws_topology_save(const char *path, const struct ws_fabric *fabric)
-{
-	json_t *nodes = json_array();
-	json_t *links = json_array();
-
-	for (const struct ws_node *node = fabric->nodes; node < fabric->nodes + fabric->node_count;
-	     node++)
-		json_array_append_new(nodes, json_pack("{ss ss sb ss*}", "name", node->name, "kind",
-						       kind_names[node->kind], "agent", node->agent,
-						       "address",
-						       ws_ip_is_set(&node->address) ?
-							       ws_ip_text(&node->address).text :
-							       NULL));
-	for (const struct ws_cable *link = fabric->links; link < fabric->links + fabric->link_count;
-	     link++)
-		json_array_append_new(
-			links,
-			json_pack("{s[ss] so* so si sf sf}", "ends",
-				  fabric->nodes[link->nodes[0]].name,
-				  fabric->nodes[link->nodes[1]].name, "addresses",
-				  end_addresses_of(link), "rate",
-				  link->rate_bps ?
-					  json_sprintf("%.3fkbit", (double)link->rate_bps / 1e3) :
-					  json_string("none"),
-				  "mtu", link->mtu, "delay", (double)link->delay_ns / WS_SECOND,
-				  "queue", (double)link->queue_ns / WS_SECOND));
-
-	json_t *all = json_pack("{so so}", "nodes", nodes, "links", links);
-	int failed = json_dump_file(all, path, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
-	int status = failed ? ws_fail_errno("cannot write %s", path) : 0;
-
-	json_decref(all);
 	return status;
 }

@@ -3,6 +3,8 @@
 
 #include "user/plan/fabric.h"
 
+extern const char *const ws_kind_names[WS_NODE_KINDS];
+
 /*
  * A link's settings come from the link, or else the file's `defaults`, or else `model`. An error
  * names the file and the line. Free the fabric either way.

@@ -1,0 +1,10 @@
+/* The switchable links, which an agent brings up and down as its controller says. */
+#pragma once
+
+#include "user/agent/engine.h"
+
+/*
+ * `wanted` has each link by this box's address on it, and whether it is to be up. With `ends` all
+ * go down. What fails is logged, and added to `troubles` under that address.
+ */
+void ws_switches_set(struct ws_engine *engine, json_t *wanted, bool ends, json_t *troubles);
