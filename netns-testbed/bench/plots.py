@@ -27,6 +27,13 @@ def plot_lines(name: str, up: str, seconds: float, lines: Mapping[str, Points]) 
     _draw(name, settings, "fsteps linewidth 2", lines)
 
 
+def plot_curves(
+    name: str, along: str, up: str, curves: Mapping[str, Points], settings: str = ""
+) -> None:
+    labels = f"set grid; set xlabel '{along}'; set ylabel '{up}'"
+    _draw(name, f"{labels}; {settings}", "linespoints pointsize 0.5", curves)
+
+
 def plot_bands(name: str, rows: Sequence[str], marks: Mapping[str, Points]) -> None:
     """Each mark is at a time, and in a row by its number."""
     tics = ", ".join(f"'{row}' {number}" for number, row in enumerate(rows))

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import interfaces
+import placing
+import placing_sim
 import planning
 import routing
 import routing_sim
@@ -197,6 +199,12 @@ GROUPS: list[Callable[[], Rows]] = [
     routing_sim.unequal_flows,
     routing_sim.arrivals,
     routing_sim.routing_scale,
+    placing.placed_hosts,
+    placing.placed_links,
+    placing_sim.learners,
+    placing_sim.learner_goals,
+    placing_sim.embedders,
+    placing_sim.tree_costs,
     xdp,
 ]
 

@@ -91,6 +91,13 @@ class Cluster:
     def show(self):
         return json.loads(self.exec("h0", "wiresum", "show", "--json", env=self.settings).stdout)
 
+    def place(self, *arguments, env=None, **options):
+        settings = map("=".join, (self.settings | (env or {})).items())
+        return self.exec("h0", "env", *settings, "wiresum", "place", *arguments, **options)
+
+    def reserved(self):
+        return [one["name"] for one in self.show()["reservations"]]
+
     def served(self, name):
         return next(box["served"] for box in self.show()["aggregators"] if box["name"] == name)
 

@@ -73,7 +73,8 @@ void rig_plant(struct rig *rig, uint32_t children, uint32_t slots)
 					.first_slot = 5,
 					.first_row = 7,
 					.has_parent = rig->has_parent,
-					.place = RIG_PLACE };
+					.place = RIG_PLACE,
+					.limit_kbit = rig->limit_kbit };
 	rig->next_chunk = RIG_FIRST_CHUNK;
 	if (rig->in_xdp) {
 		assert_ok(ws_loader_add_stage(&rig->loader, &stage_key, &rig->stage, &parent.remote,

@@ -28,6 +28,7 @@ struct rig {
 	bool in_xdp;
 	bool has_parent;       /* for the next stage to be planted */
 	bool is_above_level_1; /* likewise: its AVG does not divide */
+	uint32_t limit_kbit;   /* likewise */
 	struct ws_loader loader;
 	struct egress_probe_bpf *probe;
 	struct ws_pool pool;

@@ -290,6 +290,21 @@ static void play(void **state)
 	assert_int_equal(totals.bytes, results * WORDS * WS_WORD_BYTES);
 }
 
+/* At 1 kbit/s a packet is over half a second's worth, and a burst is 16 of them. */
+static void a_reserved_rate_holds_the_first_child_back(void **state)
+{
+	(void)state;
+	rig->has_parent = false;
+	rig->limit_kbit = 1;
+	rig_plant(rig, CHILDREN, RIG_SLOTS);
+	rig->limit_kbit = 0;
+	take_step(&(struct step){ WS_CONTRIBUTION, 0, .outcome = WS_STORED });
+	for (int i = 0; i < 17; i++)
+		take_step(&(struct step){ WS_CONTRIBUTION, 0, .outcome = WS_DROP_DUPLICATE });
+	take_step(&(struct step){ WS_CONTRIBUTION, 0, 1, .outcome = WS_DROP_OVER_RATE });
+	take_step(&(struct step){ WS_CONTRIBUTION, 1, 1, .outcome = WS_STORED });
+}
+
 /* Kernels differ by a factor in what they count, and refuse a program at a million. */
 static void the_verifier_has_room_to_spare(void **state)
 {
@@ -304,8 +319,9 @@ static void the_verifier_has_room_to_spare(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[WS_COUNT_OF(scenarios) + 1] = {
+	struct CMUnitTest tests[WS_COUNT_OF(scenarios) + 2] = {
 		[WS_COUNT_OF(scenarios)] = cmocka_unit_test(the_verifier_has_room_to_spare),
+		cmocka_unit_test(a_reserved_rate_holds_the_first_child_back),
 	};
 
 	for (size_t i = 0; i < WS_COUNT_OF(scenarios); i++)

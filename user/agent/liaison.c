@@ -86,6 +86,7 @@ static void obey(struct ws_liaison *liaison, const json_t *message)
 
 		json_object_update(troubles, liaison->switch_troubles);
 		json_object_set_new(counters, "troubles", troubles);
+		json_object_set_new(counters, "settling", ws_switches_settling(liaison->switches));
 		json_object_set(counters, "census", json_object_get(message, "census"));
 		ws_line_write(liaison->socket, ws_request("counters", counters));
 	}

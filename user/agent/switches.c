@@ -1,6 +1,7 @@
 #include "user/agent/switches.h"
 
 #include <ifaddrs.h>
+#include <netlink/route/addr.h>
 #include <stdio.h>
 
 #include "user/agent/netlink.h"
@@ -56,14 +57,12 @@ static int set_one(struct ws_engine *engine, const struct ifaddrs *interface, bo
 
 void ws_switches_set(struct ws_engine *engine, json_t *wanted, bool ends, json_t *troubles)
 {
-	struct ifaddrs *all = NULL;
+	struct ifaddrs *all;
 	const char *address;
 	json_t *state;
 
-	if (!json_object_size(wanted) || !engine->xdp)
+	if (!json_object_size(wanted) || !engine->xdp || getifaddrs(&all))
 		return;
-	if (getifaddrs(&all))
-		all = NULL;
 	json_object_foreach(wanted, address, state) {
 		const struct ifaddrs *interface = interface_with(all, address);
 		bool is_up = json_is_true(state) && !ends;
@@ -76,6 +75,44 @@ void ws_switches_set(struct ws_engine *engine, json_t *wanted, bool ends, json_t
 			json_object_set_new(troubles, address, ws_json_text(ws_error()));
 		}
 	}
-	if (all)
-		freeifaddrs(all);
+	freeifaddrs(all);
+}
+
+static bool has_tentative_address(const char *interface)
+{
+	struct nl_sock *netlink = ws_netlink_open();
+	int index = (int)if_nametoindex(interface);
+	struct nl_cache *all = NULL;
+	bool found = false;
+	int error = netlink ? rtnl_addr_alloc_cache(netlink, &all) : -NLE_BAD_SOCK;
+
+	for (struct nl_object *one = error ? NULL : nl_cache_get_first(all); one;
+	     one = nl_cache_get_next(one))
+		found |= rtnl_addr_get_ifindex((struct rtnl_addr *)one) == index &&
+			 rtnl_addr_get_flags((struct rtnl_addr *)one) & IFA_F_TENTATIVE;
+	nl_cache_free(all);
+	nl_socket_free(netlink);
+	return found;
+}
+
+json_t *ws_switches_settling(json_t *wanted)
+{
+	json_t *settling = json_object();
+	struct ifaddrs *all;
+	const char *address;
+	json_t *state;
+
+	if (!json_object_size(wanted) || getifaddrs(&all))
+		return settling;
+	json_object_foreach(wanted, address, state) {
+		const struct ifaddrs *port = json_is_true(state) ? interface_with(all, address) :
+								   NULL;
+
+		if (port &&
+		    (!(port->ifa_flags & IFF_RUNNING) || (port->ifa_addr->sa_family == AF_INET6 &&
+							  has_tentative_address(port->ifa_name))))
+			json_object_set_new(settling, address, json_true());
+	}
+	freeifaddrs(all);
+	return settling;
 }

@@ -129,7 +129,8 @@ static int confirm_end(struct ws_controller *controller, int end, bool is_last_c
 	const struct ws_box *box = box_on(controller, ws_node_at(fabric, end));
 	const char *trouble = trouble_with(box, ws_ip_text(address).text);
 
-	if (!trouble && !ws_box_has_lost(box, address))
+	if (!trouble && !ws_box_has_lost(box, address) &&
+	    !json_object_get(json_object_get(box->report, "settling"), ws_ip_text(address).text))
 		return 0;
 	if (trouble || is_last_chance)
 		controller->placement.failed_ns[end / 2] = ws_now_ns();
@@ -198,7 +199,7 @@ int ws_circuits_confirm(struct ws_controller *controller, struct ws_reservation 
 			status = confirm_end(controller, end, is_last_chance);
 	}
 	status = status ?: confirm_routes(controller, tree);
-	if (status) /* a census of its own would make the agents look silent at the last */
+	if (status) /* for fresh reports at the next try */
 		ws_report_take_census(controller);
 	return status;
 }
