@@ -1,12 +1,13 @@
 """Each way to install, and the guides as they are written, with the checkout out of sight."""
 
+import json
 import re
 import shutil
 import subprocess
 
 import pytest
 
-from cluster import BUILD, ROOT, Cluster
+from cluster import BUILD, ROOT, Cluster, eventually
 from machines import HOME, Site, commands_of
 
 UNIT = "/lib/systemd/system/wiresum-agent.service"
@@ -39,10 +40,13 @@ def debian(tmp_path_factory):
         site = Site(cluster, tmp_path_factory.mktemp("site"), BUILD / "packages")
         site.as_root("dpkg --install /var/site/given/*.deb")
         (command,) = re.findall("ExecStart=(.*)", site.run(f"cat {UNIT}"))
-        site.start(f"ARGUMENTS=; exec {command}", "r0", "root", stderr=subprocess.DEVNULL)
+        arguments = f"ARGUMENTS='--topology {cluster.folder}/topology.yaml'"
+        site.start(f"{arguments}; exec {command}", "r0", "root", stderr=subprocess.DEVNULL)
         site.run("until wiresum show -c box | grep -q 'in XDP'; do sleep 0.05; done")
         site.as_root("chgrp trainer /etc/wiresum/token; chmod g+r /etc/wiresum/token")
         site.write("/etc/wiresum/wiresum.conf", "WIRESUM_CONTROLLER=box")
+        site.start_ssh()
+        site.start_slurm()
         yield site
     finally:
         cluster.down()
@@ -56,7 +60,6 @@ def test_the_torchrun_guide(debian):
 
 
 def test_the_mpirun_guide(debian):
-    debian.start_ssh()
     doctor, *sums = map(debian.run, commands_of("mpirun.md"))
     assert_doctor_is_content(doctor)
     assert len(sums) == 2
@@ -66,13 +69,24 @@ def test_the_mpirun_guide(debian):
 
 
 def test_the_slurm_guide(debian):
-    debian.start_slurm()
     env = {"PYTHONPATH": "/usr/share/wiresum/python"}
     doctor, in_c, in_mpi, train = (debian.run(one, env=env) for one in commands_of("slurm.md"))
     assert_doctor_is_content(doctor)
     assert in_c == "6 ranks\n"
     assert "the sum is 1\n" in in_mpi and in_mpi.count(OFFLOADED) == 3
     assert TRAINED in train
+
+
+def test_each_launcher_takes_the_hosts_that_place_prints(debian):
+    mpirun, srun, reserve, torchrun = commands_of("placing.md")
+    debian.run("mpicc mpi_sum.c -o mpi_sum; cc sum.c -lwiresum -o sum")
+    printed = debian.run(mpirun, env={"WIRESUM_STATS": "1"})
+    assert "the sum is 1\n" in printed and "1 chunks summed in XDP" in printed
+    eventually(lambda: not json.loads(debian.run("wiresum show --json"))["reservations"])
+    assert debian.run(srun) == "2 ranks\n"
+    eventually(lambda: not json.loads(debian.run("wiresum show --json"))["reservations"])
+    hosts = re.findall(r"(\S+) slots=1", debian.run(reserve))
+    assert TRAINED in debian.run_on(hosts, torchrun, {"PYTHONPATH": "/usr/share/wiresum/python"})
 
 
 def test_what_comes_with_the_packages(debian):

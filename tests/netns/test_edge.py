@@ -78,6 +78,10 @@ def test_streams_follow_long_reserved_ways_through_a_deep_tree(up, tmp_path, fam
         assert cluster.sent_bytes("s0", "to-s7") - sent < 100_000
         assert job.path() == "xdp" and job.statistics("plans") == [1] * len(hosts)
         assert cluster.show()["jobs"][0]["reason"] == "it has reserved this tree"
+        if len(hosts) == 8:
+            cluster.command("link", "s3", "s4", "down")
+            job.reduce(10_000, type="int32")
+            assert cluster.show()["jobs"][0]["reason"] != "it has reserved this tree"
         job.end()
         eventually(lambda: not cluster.reserved())
 

@@ -53,6 +53,7 @@ static int read_twig(const struct ws_controller *controller, const json_t *recor
 	WS_EACH_END(end, fabric, twig.node) {
 		if (has_parent && parent < (uint64_t)tree->count &&
 		    ws_node_across(fabric, end) == tree->twigs[parent].node &&
+		    !ws_is_host_twig(fabric, &tree->twigs[parent]) &&
 		    fabric->links[end / 2].is_switchable == ws_flag_in(record, "switched") &&
 		    ordinal_of(fabric, end) == ws_number_in(record, "link"))
 			twig = (struct ws_twig){ twig.node, (int)parent, end };

@@ -21,21 +21,30 @@ int ws_embedder_named(const char *name, const struct ws_embedder **embedder)
 	return MIN(number, 0);
 }
 
-int ws_site_of(const struct ws_substrate *substrate, int host)
+int *ws_list_sites(const struct ws_substrate *substrate)
 {
 	const struct ws_fabric *fabric = substrate->fabric;
-	int end = fabric->nodes[host].first_end;
+	int *sites = ws_nones(fabric->node_count);
+	int *queue = ws_nones(fabric->node_count);
+	int queued = 0;
 
-	if (end >= 0 && substrate->is_able[ws_node_across(fabric, end)])
-		return ws_node_across(fabric, end);
+	for (int node = 0; node < fabric->node_count; node++) {
+		if (substrate->is_able[node])
+			sites[node] = queue[queued++] = node;
+	}
+	for (int i = 0; i < queued; i++) {
+		WS_EACH_END(end, fabric, queue[i]) {
+			int node = ws_node_across(fabric, end);
 
-	struct ws_ways ways = ws_ways_to(fabric, host);
-	int site = -1;
-
-	for (int i = ways.reached - 1; i > 0; i--)
-		site = substrate->is_able[ways.nearest[i]] ? ways.nearest[i] : site;
-	ws_ways_free(&ways);
-	return site;
+			if (sites[node] >= 0 || fabric->links[end / 2].is_switchable)
+				continue;
+			sites[node] = sites[queue[i]];
+			if (fabric->nodes[node].kind >= WS_ROUTER)
+				queue[queued++] = node;
+		}
+	}
+	free(queue);
+	return sites;
 }
 
 struct ws_embedding ws_seedling(int node)

@@ -31,8 +31,8 @@ int ws_check_compute(const struct ws_substrate *substrate, const struct ws_bid *
 int ws_embed(const struct ws_embedder *embedder, struct ws_substrate *substrate,
 	     const struct ws_bid *bid, struct ws_embedding *tree);
 
-/* The node that can sum and is nearest to a host, or -1. */
-int ws_site_of(const struct ws_substrate *substrate, int host);
+/* By node, the nearest one that can sum, or -1. The caller frees it. */
+int *ws_list_sites(const struct ws_substrate *substrate);
 /* A tree of that one twig. */
 struct ws_embedding ws_seedling(int node);
 

@@ -42,28 +42,18 @@ static void set_prices(struct ws_grower *grower, const struct ws_bid *bid)
 }
 
 /* The site of the cheapest host among those whose sites have not been tried, or -1. */
-static int next_seed(const struct ws_grower *grower, bool *is_tried)
+static int next_seed(const struct ws_grower *grower, const int *sites, const bool *is_tried)
 {
-	for (;;) {
-		int host = -1;
+	double least = INFINITY;
+	int site = -1;
 
-		for (int node = 0; node < grower->substrate->fabric->node_count; node++) {
-			if (!is_tried[node] &&
-			    grower->host_prices[node] <
-				    (host < 0 ? INFINITY : grower->host_prices[host]))
-				host = node;
-		}
-
-		int site = host < 0 ? -1 : ws_site_of(grower->substrate, host);
-
-		if (host < 0)
-			return -1;
-		is_tried[host] = true;
-		if (site >= 0 && !is_tried[site]) {
-			is_tried[site] = true;
-			return site;
+	for (int node = 0; node < grower->substrate->fabric->node_count; node++) {
+		if (grower->host_prices[node] < least && sites[node] >= 0 && !is_tried[sites[node]]) {
+			least = grower->host_prices[node];
+			site = sites[node];
 		}
 	}
+	return site;
 }
 
 /* Leaves each host out in turn, with the links that only it needs, and grows the tree again. */
@@ -85,17 +75,20 @@ static bool improve(struct ws_grower *grower, struct ws_embedding *tree, double 
 void ws_embed_priced(struct ws_grower *grower, const struct ws_bid *bid, struct ws_embedding *tree)
 {
 	bool *is_tried = ws_zeros(grower->substrate->fabric->node_count, sizeof(*is_tried));
+	int *sites = ws_list_sites(grower->substrate);
 	double cost = INFINITY;
 
 	set_prices(grower, bid);
 	for (int seeds = 0; seeds < MOST_SEEDS; seeds++) {
-		int site = next_seed(grower, is_tried);
+		int site = next_seed(grower, sites, is_tried);
 
 		if (site < 0)
 			break;
+		is_tried[site] = true;
 		ws_grower_try(grower, ws_seedling(site), tree, &cost);
 	}
 	for (int pass = 0; pass < MOST_PASSES && improve(grower, tree, &cost); pass++)
 		continue;
+	free(sites);
 	free(is_tried);
 }

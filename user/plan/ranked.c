@@ -34,7 +34,7 @@ static double usable_bps(const struct ws_grower *grower, int link)
 static struct ranking start(struct ws_grower *grower, bool switches)
 {
 	const struct ws_fabric *fabric = grower->substrate->fabric;
-	struct ranking ranking = { grower, fabric->node_count, ws_nones(fabric->node_count),
+	struct ranking ranking = { grower, fabric->node_count, ws_list_sites(grower->substrate),
 				   ws_zeros(fabric->node_count, sizeof(double)),
 				   ws_zeros(fabric->node_count, sizeof(double)) };
 
@@ -47,8 +47,8 @@ static struct ranking start(struct ws_grower *grower, bool switches)
 											link);
 	}
 	for (int node = 0; node < ranking.nodes; node++) {
-		if (grower->host_prices[node] == 0)
-			ranking.sites[node] = ws_site_of(grower->substrate, node);
+		if (grower->host_prices[node] != 0)
+			ranking.sites[node] = -1;
 	}
 	return ranking;
 }

@@ -103,9 +103,9 @@ static void load_stretch(const struct layout *layout, int first, struct ws_footp
 static bool lay_out(struct layout *layout, int *deepest, struct ws_footprint *footprint)
 {
 	const struct ws_scene *scene = layout->guide->scene;
-	int twigs[WS_MAX_RANKS] = {};
+	int twigs[WS_MOST_JOINED_HOSTS] = {};
 
-	if (!find_members(layout, twigs, deepest))
+	if (scene->demand->member_count > WS_MOST_JOINED_HOSTS || !find_members(layout, twigs, deepest))
 		return false;
 	layout->tree->site_count = 0;
 	for (int twig = 0; twig < layout->reserved->count; twig++) {
