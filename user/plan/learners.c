@@ -82,7 +82,7 @@ static int play_one(const struct ws_learner *learner, const struct ws_round *rou
 
 	for (int i = 0; i < round->count; i++) {
 		const struct ws_arm *arm = &round->arms[i];
-		double rank = arm->has_job & fits(arm->sizes, round->capacities) ?
+		double rank = (arm->has_job & fits(arm->sizes, round->capacities)) ?
 				      learner->rank(round, arm) :
 				      -INFINITY;
 
