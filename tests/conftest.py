@@ -10,6 +10,11 @@ from cluster import BUILD, SANITIZED, Cluster
 KERNEL_TROUBLE = re.compile(rb"WARNING: |BUG[: ]|Oops|XDP_WARN|refcount_t|hw csum failure")
 
 
+def pytest_collection_modifyitems(items):
+    """PyTorch's long tests start first, and those that run alone last, so that no core waits."""
+    items.sort(key=lambda one: ("alone" in one.keywords, one.path.parent.name != "torch"))
+
+
 @pytest.fixture(autouse=True)
 def share_of_the_cores(request):
     """Tests run side by side, except those that are marked `alone`."""

@@ -10,6 +10,8 @@ import pytest
 from cluster import BUILD, ROOT, Cluster, eventually
 from machines import HOME, Site, commands_of
 
+pytestmark = pytest.mark.xdist_group("packages")  # they share a site, and the build
+
 UNIT = "/lib/systemd/system/wiresum-agent.service"
 TRAINED = "loss 0.000, path xdp"
 OFFLOADED = "1 MPI calls offloaded"

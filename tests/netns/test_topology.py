@@ -53,7 +53,7 @@ def test_files_as_people_save_them_read_alike(up, tmp_path):
         ("1ms\n", "1ms\n---\nnodes: []\n", ":12: a file holds one topology"),
         (GOOD, "", ":1: the file is empty"),
         (GOOD, "nodes: []", "the file needs 'links'"),
-        ("kind: router", "kind: sidecar", "no way through routers and switches joins h1"),
+        ("kind: router", "kind: sidecar", "no fixed way through routers and switches joins h1"),
         ("h1", "h 1", "cannot have a node named 'h 1'"),
     ],
     ids=lambda value: ascii(value[:20]),
