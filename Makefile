@@ -48,7 +48,7 @@ PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) \
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
 XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
-BENCH_PROGRAMS := $(B)/bench/xdp_speed $(B)/bench/mpi_peer $(B)/bench/mpi_churn $(B)/bench/call_log
+BENCH_PROGRAMS := $(addprefix $(B)/bench/,xdp_speed mpi_peer mpi_churn call_log idle_job)
 
 .PHONY: all worker shims demo test test-kernels test-gpu bench lint format clean FORCE
 .PHONY: skeletons sanitized rank-programs mpi-programs test-programs bench-programs
@@ -146,7 +146,7 @@ include user/packaging/packages.mk
 # Tests and benchmarks
 
 $(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TELEMETRY) \
-		$(call objects,user/client/congestion.c user/client/codec.c) $(STACK)
+		$(call objects,user/client/congestion.c user/client/codec.c user/client/cutter.c) $(STACK)
 	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT) $(call objects,user/telemetry/sighting.c)
@@ -159,7 +159,8 @@ $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so 
 $(B)/bench/xdp_speed: $(B)/objects/netns-testbed/bench/xdp_speed.o $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
-$(B)/bench/call_log: $(call objects,netns-testbed/bench/call_log.c user/cli/sweep_values.c) $(CLIENT) $(PROTO) $(BASE)
+$(B)/bench/call_log $(B)/bench/idle_job: $(B)/bench/%: $(B)/objects/netns-testbed/bench/%.o \
+		$(call objects,user/cli/sweep_values.c) $(CLIENT) $(PROTO) $(BASE)
 	$(call link,-ljansson -ldl -lm)
 
 OPEN_MPI = $(call mpicc_for,openmpi)
@@ -202,7 +203,7 @@ test:
 	@$(SETUP) build testbed torch test mpi deb
 	@$(MAKE) $(JOBS) -s test-programs mpi-programs
 	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
-	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest -n 2 --dist loadgroup $(PYTEST_ARGS)
 
 test-kernels:
 	@$(SETUP) build testbed torch test kernels

@@ -1,6 +1,7 @@
 """A testbed for one measurement, and each library's all-reduce timed on it."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -60,9 +61,18 @@ def folder() -> Path:
     return Path("/run/wiresum-testbed", ENVIRONMENT["WIRESUM_TESTBED"])
 
 
+def _nodes() -> Any:
+    return json.loads((folder() / "state.json").read_text())["nodes"]
+
+
 def address_of(name: str) -> str:
-    nodes = json.loads((folder() / "state.json").read_text())["nodes"]
-    return str(next(node["address"] for node in nodes if node["name"] == name))
+    return str(next(node["address"] for node in _nodes() if node["name"] == name))
+
+
+def agents_seconds() -> float:
+    """Their time on the cores so far."""
+    files = (Path(f"/proc/{node['daemon']}/schedstat") for node in _nodes() if node.get("daemon"))
+    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
 
 
 @contextmanager
@@ -81,17 +91,19 @@ def running(*arguments: object) -> Iterator[subprocess.Popen[bytes]]:
 class Network:
     preset: str = "router"
     hosts: int = 8
-    mbit: int = 200
+    mbit: int = 200  # 0 is unshaped
     options: str = ""
     ranks_per_host: int = 1
 
     def __str__(self) -> str:
         ranks = f" x {self.ranks_per_host} ranks" if self.ranks_per_host > 1 else ""
-        return f"{self.preset}, {self.hosts}{ranks} x {self.mbit} Mbit {self.options}".strip()
+        rate = f"x {self.mbit} Mbit" if self.mbit else "unshaped"
+        return f"{self.preset}, {self.hosts}{ranks} {rate} {self.options}".strip()
 
     @contextmanager
     def up(self, agents: bool) -> Iterator[None]:
-        options = f"--hosts {self.hosts} --rate {self.mbit}mbit {self.options}".split()
+        rate = f"{self.mbit}mbit" if self.mbit else "none"
+        options = f"--hosts {self.hosts} --rate {rate} {self.options}".split()
         try:
             testbed("up", self.preset, *options, *([] if agents else ["--no-agents"]))
             yield
@@ -108,7 +120,7 @@ class Network:
     def checked(self, results: list[Any], share: float = 1) -> Times:
         """Every host must send that share of the tensor, so no honest time is shorter."""
         for result in results:
-            least = 8 * share * result["bytes"] / (self.mbit * 1e6)
+            least = 8 * share * result["bytes"] / (self.mbit * 1e6 or math.inf)
             least -= BURST_SECONDS / result["iterations"]
             if result["wrong"] or result["seconds"] < least:
                 sys.exit(f"on {self}, a result is wrong or beats the wire: {result}")
@@ -129,9 +141,10 @@ class Sweep:
     def through_c(self) -> Times:
         return self.network.checked(self.network.run("wiresum", "bench", *self._arguments()))
 
-    def through_torch(self, backend: str) -> Times:
-        script = [sys.executable, HERE / "torch_sweep.py", backend]
-        return self.network.checked(self.network.run(*script, *self._arguments()))
+    def through_torch(self, backend: str, touched: float = 1) -> Times:
+        script = [sys.executable, HERE / "torch_sweep.py", backend, "--touched", touched]
+        results = self.network.run(*script, *self._arguments())
+        return self.network.checked(results, 1 if touched == 1 else touched / 2)
 
     def with_settings(self, settings: list[str], share: float = 1) -> Times:
         command = ["env", *settings, "wiresum", "bench", *self._arguments()]

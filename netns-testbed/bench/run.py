@@ -4,9 +4,11 @@ import argparse
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
+import fewer_bits
 import interfaces
 import placing
 import placing_sim
@@ -18,7 +20,7 @@ import steering
 import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
 from fairness import shares
-from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, testbed
+from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, agents_seconds, testbed
 from peers import best_peers
 
 ROUTER = Network()
@@ -52,17 +54,13 @@ def router() -> Rows:
     yield from compare(ROUTER, dict.fromkeys(sizes), torch=True)
     yield from compare(ROUTER, {8 * MIB: 1.65}, "bfloat16")
     yield from compare(replace(ROUTER, hosts=16, mbit=100), {4 * MIB: 1.8})
-    yield from compare(replace(ROUTER, mbit=1000), {8 * MIB: None})
 
 
-def compression() -> Rows:
-    yield "WIRESUM_COMPRESS", "8 MiB float32, ms", "Ratio to the best peer", "To Gloo with bfloat16"
-    (whole,) = best_peers(ROUTER, (8 * MIB,), "float32")
-    (half,) = best_peers(ROUTER, (4 * MIB,), "bfloat16")
-    for mode, share in (("bf16", 1 / 2), ("int8", 1 / 4)):
-        with ROUTER.up(agents=True):
-            (ours,) = Sweep(ROUTER, [8 * MIB]).with_settings([f"WIRESUM_COMPRESS={mode}"], share)
-        yield mode, ms(ours), f"{whole.seconds / ours:.2f}", f"{half.seconds / ours:.2f}"
+def fast_links() -> Rows:
+    yield COMPARISON
+    yield from compare(replace(ROUTER, mbit=1000), {8 * MIB: 1.3})
+    yield from compare(replace(ROUTER, mbit=0), {8 * MIB: 0.5})
+    yield from compare(Network("lan", mbit=0), {8 * MIB: 0.9}, agents=False)
 
 
 def sidecar() -> Rows:
@@ -154,6 +152,25 @@ def memory() -> Rows:
             yield size_text(size), f"{(peak - 2 * size) / MIB:.1f}"
 
 
+def joining() -> Rows:
+    yield "Network", "Joining, s (under 1)", "Idle, % of a core (under 1): all ranks", "All agents"
+    for network in (
+        replace(ROUTER, hosts=64),
+        replace(ROUTER, ranks_per_host=8),
+        Network("leaf-spine", hosts=64),
+    ):
+        with network.up(agents=True):
+            start, before = time.monotonic(), agents_seconds()
+            (job,) = network.run(BUILD / "bench/idle_job")
+            agents = (agents_seconds() - before) / (time.monotonic() - start)
+        yield (
+            network,
+            f"{job['join_seconds']:.2f}",
+            f"{100 * job['idle']:.2f}",
+            f"{100 * agents:.2f}",
+        )
+
+
 def xdp() -> Rows:
     yield "Input", "Call", "Wide chunks", "As reported, ns", "Net, ns", "Net Gbit/s", "Goal"
     printed = subprocess.check_output([BUILD / "bench/xdp_speed", BUILD / "gradients.f32"])
@@ -167,12 +184,15 @@ def xdp() -> Rows:
 
 GROUPS: list[Callable[[], Rows]] = [
     router,
+    fast_links,
     interfaces.mpi,
     interfaces.mpi_sizes,
     interfaces.mpi_elsewhere,
     interfaces.torch_sizes,
     interfaces.doctor,
-    compression,
+    fewer_bits.compression,
+    fewer_bits.embeddings,
+    fewer_bits.to_accuracy,
     sidecar,
     slow_sidecar,
     lan,
@@ -182,6 +202,7 @@ GROUPS: list[Callable[[], Rows]] = [
     training,
     loss,
     memory,
+    joining,
     telemetry.telemetry,
     telemetry.telemetry_cost,
     steering.steering,

@@ -11,10 +11,14 @@ import torch.distributed as dist
 import wiresum.torch  # noqa: F401
 
 ROUND_SECONDS = 0.2
+ROW = 256
 
 
-def values(rank: int, count: int, dtype: torch.dtype) -> torch.Tensor:
-    return torch.randn(count, generator=torch.Generator().manual_seed(rank)).to(dtype)
+def values(rank: int, count: int, dtype: torch.dtype, touched: float) -> torch.Tensor:
+    """As the gradient of an embedding, of which that share of the rows is touched on all ranks."""
+    rows = torch.rand(-(-count // ROW), generator=torch.Generator().manual_seed(count)) < touched
+    dense = torch.randn(count, generator=torch.Generator().manual_seed(rank))
+    return dense.where(rows.repeat_interleave(ROW)[:count], 0).to(dtype)
 
 
 def largest_of_all(number: float) -> float:
@@ -32,19 +36,19 @@ def run_round(mine: torch.Tensor, iterations: int) -> tuple[float, torch.Tensor]
     return largest_of_all(time.perf_counter() - start), tensors[-1]
 
 
-def count_wrong(sums: torch.Tensor) -> int:
+def count_wrong(sums: torch.Tensor, touched: float) -> int:
     """Those outside the usual bound for a floating-point sum."""
     ranks = dist.get_world_size()
     error, bound = -sums.double(), torch.zeros(len(sums), dtype=torch.float64)
     for rank in range(ranks):
-        addend = values(rank, len(sums), sums.dtype).double()
+        addend = values(rank, len(sums), sums.dtype, touched).double()
         error += addend
         bound += addend.abs() * (ranks * torch.finfo(sums.dtype).eps / 2)
     return int(largest_of_all(float((~(error.abs() <= bound)).sum())))
 
 
-def measure(size: int, dtype: torch.dtype, rounds: int) -> dict[str, float]:
-    mine = values(dist.get_rank(), -(-size // dtype.itemsize), dtype)
+def measure(size: int, dtype: torch.dtype, rounds: int, touched: float) -> dict[str, float]:
+    mine = values(dist.get_rank(), -(-size // dtype.itemsize), dtype, touched)
     iterations = 1
     while (seconds := run_round(mine, iterations)[0]) < ROUND_SECONDS / 8:
         iterations *= 4
@@ -54,7 +58,12 @@ def measure(size: int, dtype: torch.dtype, rounds: int) -> dict[str, float]:
         seconds, sums = run_round(mine, iterations)
         times.append(seconds / iterations)
     seconds = statistics.median(times)
-    return {"bytes": size, "iterations": iterations, "seconds": seconds, "wrong": count_wrong(sums)}
+    return {
+        "bytes": size,
+        "iterations": iterations,
+        "seconds": seconds,
+        "wrong": count_wrong(sums, touched),
+    }
 
 
 def main() -> None:
@@ -63,12 +72,15 @@ def main() -> None:
     parser.add_argument("--sizes", required=True, help="in bytes, with commas between")
     parser.add_argument("--type", default="float32")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--touched", type=float, default=1)
     parser.add_argument("--json", action="store_true", help="always on")
     arguments = parser.parse_args()
 
     dist.init_process_group(arguments.backend)
     for size in arguments.sizes.split(","):
-        result = measure(int(size), getattr(torch, arguments.type), arguments.rounds)
+        result = measure(
+            int(size), getattr(torch, arguments.type), arguments.rounds, arguments.touched
+        )
         if dist.get_rank() == 0:
             print(json.dumps(result), flush=True)
     dist.destroy_process_group()

@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import torch
+import torch.distributed as dist
 from torch import nn
 
 FOLDER = Path("/usr/share/datasets/fashion-mnist")
@@ -27,6 +28,15 @@ class Split:
 
     def batch(self, indices: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return (self.images[indices].float() / 255 - 0.286) / 0.353, self.labels[indices]
+
+
+def accuracy(model: nn.Module, data: Split) -> float:
+    """Each rank takes its share."""
+    images, labels = data.batch(torch.arange(dist.get_rank(), len(data), dist.get_world_size()))
+    with torch.no_grad():
+        right = (model(images).argmax(1) == labels).sum()
+    dist.all_reduce(right)
+    return float(right) / len(data)
 
 
 def perceptron() -> nn.Module:

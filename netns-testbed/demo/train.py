@@ -49,15 +49,6 @@ def train(model: nn.Module, backend: str, steps: int) -> float:
     return statistics.median(times[WARM_UP_STEPS:] or times)
 
 
-def accuracy(model: nn.Module) -> float:
-    data = fashion.Split("t10k")
-    images, labels = data.batch(torch.arange(dist.get_rank(), len(data), dist.get_world_size()))
-    with torch.no_grad():
-        right = (model(images).argmax(1) == labels).sum()
-    dist.all_reduce(right)
-    return float(right) / len(data)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("backend", choices=["gloo", "wiresum"])
@@ -69,11 +60,12 @@ def main() -> None:
     torch.manual_seed(0)
     model = fashion.perceptron()
     seconds = train(model, arguments.backend, arguments.steps)
-    report: dict[str, float | str] = {"seconds": seconds, "accuracy": accuracy(model)}
+    accuracy = fashion.accuracy(model, fashion.Split("t10k"))
+    report: dict[str, float | str] = {"seconds": seconds, "accuracy": accuracy}
     if arguments.backend == "wiresum":
         report.update(wiresum.torch.statistics())
     if dist.get_rank() == 0:
-        summary = f"{1e3 * seconds:.0f} {100 * float(report['accuracy']):.1f}"
+        summary = f"{1e3 * seconds:.0f} {100 * accuracy:.1f}"
         print(json.dumps(report) if arguments.json else summary)
     dist.destroy_process_group()
 

@@ -24,7 +24,7 @@ def test_collectives(router, path):
 
 def test_training(up):
     scenarios = """exact_sums_and_means ddp no_sync unused_parameters uneven_inputs mixed_precision
-        stock_hooks calls_from_callbacks sharding staging our_hook"""
+        stock_hooks calls_from_callbacks sharding staging our_hook errors_are_fed_back"""
     cluster = up("router --hosts 4 --rate none", plain=True)
     assert "path: xdp" in play(cluster, scenarios, "h0,h1,h2,h3").stdout
 

@@ -31,12 +31,9 @@ static int describe_allreduce(struct wiresum_request *request, wiresum_comm *com
 		return ws_fail(EINVAL, "a buffer is NULL");
 	if (apart && apart < bytes)
 		return ws_fail(EINVAL, "the input and the output overlap without being the same");
-	*request = (struct wiresum_request){ .comm = comm,
-					     .input = input,
-					     .output = output,
-					     .bytes = bytes,
-					     .type = type,
-					     .op = op };
+	*request = (struct wiresum_request){
+		.comm = comm, .tensor = { input, output, .bytes = bytes }, .type = type, .op = op
+	};
 	return 0;
 }
 
@@ -53,11 +50,11 @@ static void start(struct wiresum_request *request, bool waits)
 		ws_progress_start(request, waits);
 		return;
 	}
-	if (request->bytes && request->input != request->output)
-		memcpy(request->output, request->input, request->bytes);
+	if (request->tensor.bytes && request->tensor.input != request->tensor.output)
+		memcpy(request->tensor.output, request->tensor.input, request->tensor.bytes);
 	pthread_mutex_lock(&comm->lock);
 	comm->stream.statistics.calls++;
-	comm->stream.statistics.bytes += request->bytes;
+	comm->stream.statistics.bytes += request->tensor.bytes;
 	ws_request_finish(request, comm->status, comm->message);
 	pthread_mutex_unlock(&comm->lock);
 }
@@ -99,6 +96,21 @@ int wiresum_barrier(wiresum_comm *comm)
 	struct wiresum_request request = describe_barrier(comm);
 
 	return run(&request);
+}
+
+int wiresum_feed_back(const wiresum_comm *comm, void *values, float *errors, size_t count,
+		      enum wiresum_type type)
+{
+	struct wiresum_request request;
+	int status = describe_allreduce(&request, NULL, values, values, count, type, WIRESUM_SUM);
+
+	if (!status && count && !errors)
+		return ws_fail(EINVAL, "a buffer is NULL");
+	if (!status)
+		ws_codec_feed_back(ws_codec_for(comm->stream.compression, type, WS_SUM,
+						request.tensor.bytes, comm->stream.chunk_bytes),
+				   values, request.tensor.bytes, errors);
+	return status;
 }
 
 int wiresum_allreduce_start(wiresum_comm *comm, const void *input, void *output, size_t count,
@@ -148,6 +160,11 @@ int wiresum_ranks(const wiresum_comm *comm)
 	return comm->crew.ranks;
 }
 
+const char *wiresum_compression(const wiresum_comm *comm)
+{
+	return ws_compression_names[comm->stream.compression];
+}
+
 void wiresum_set_timeout(wiresum_comm *comm, double seconds)
 {
 	pthread_mutex_lock(&comm->lock);
@@ -159,6 +176,7 @@ void wiresum_statistics(wiresum_comm *comm, struct wiresum_statistics *statistic
 {
 	memset(statistics, 0, size);
 	pthread_mutex_lock(&comm->lock);
+	comm->stream.statistics.zero_bytes = comm->stream.cutter.zero_bytes;
 	comm->stream.statistics.damaged = comm->stream.udp.damaged;
 	memcpy(statistics, &comm->stream.statistics, MIN(size, sizeof(*statistics)));
 	pthread_mutex_unlock(&comm->lock);

@@ -39,7 +39,7 @@ static inline float from_float16(uint32_t half)
 			(magnitude < 0x400 ? bits_of((float)magnitude * 0x1p-24F) : bits));
 }
 
-/* For a value of 7 bits, which needs rounding only if it is subnormal. */
+/* Rounds only a subnormal, and cuts the rest short: that is exact for a value of 7 bits. */
 static inline uint16_t to_float16(float value)
 {
 	uint32_t magnitude = bits_of(value) & ~SIGN;
@@ -139,7 +139,8 @@ WS_VECTORISED static void unpack(const struct ws_block *blocks, uint32_t count, 
 struct ws_codec ws_codec_for(enum ws_compression compression, uint8_t type, uint8_t op,
 			     size_t bytes, uint32_t payload_bytes)
 {
-	bool can_compress = ws_is_float(type) && op <= WS_AVG && bytes > payload_bytes;
+	bool can_compress = ws_is_float(type) && op <= WS_AVG && bytes > payload_bytes &&
+			    payload_bytes;
 	uint32_t blocks = payload_bytes / sizeof(struct ws_block);
 	uint32_t width = ws_type_bytes(type);
 
@@ -200,4 +201,38 @@ void ws_codec_decode(struct ws_codec codec, const __u64 *payload, void *values, 
 	else
 		widen(WS_BFLOAT16, payload, count, floats + 1);
 	narrow(codec.type, floats + 1, count, values);
+}
+
+/* A zero stays one, so that it need not be sent. Its error waits. */
+WS_VECTORISED static void feed_chunk(struct ws_codec codec, void *values, uint32_t bytes,
+				     float *errors)
+{
+	uint32_t count = bytes / ws_type_bytes(codec.type);
+	struct ws_codec as_floats = { WS_FLOAT32, codec.wire_type, codec.encoding, 0 };
+	float wanted[MOST_VALUES];
+	float sent[MOST_VALUES];
+	__u64 payload[WS_MAX_WORDS];
+
+	widen(codec.type, values, count, wanted);
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t fed = bits_of(errors[i]) & -(uint32_t)(bits_of(wanted[i]) << 1 != 0);
+
+		errors[i] -= float_of(fed);
+		wanted[i] -= 0 - float_of(fed); /* which keeps -0 */
+	}
+	narrow(codec.type, wanted, count, values);
+	ws_codec_encode(codec, values, bytes, payload);
+	ws_codec_decode(as_floats, payload, sent, count * sizeof(float));
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t lost = bits_of(wanted[i] - sent[i]);
+
+		errors[i] += float_of(lost & -(uint32_t)((lost & ~SIGN) < INFINITE));
+	}
+}
+
+void ws_codec_feed_back(struct ws_codec codec, void *values, size_t bytes, float *errors)
+{
+	for (size_t at = 0; at < bytes && codec.encoding != WS_PLAIN; at += codec.chunk_bytes)
+		feed_chunk(codec, (char *)values + at, MIN(codec.chunk_bytes, bytes - at),
+			   errors + at / ws_type_bytes(codec.type));
 }

@@ -25,3 +25,5 @@ uint32_t ws_codec_words(struct ws_codec codec, uint32_t bytes);
 /* The values may sit at any address. The payload is padded with zeros. */
 void ws_codec_encode(struct ws_codec codec, const void *values, uint32_t bytes, __u64 *payload);
 void ws_codec_decode(struct ws_codec codec, const __u64 *payload, void *values, uint32_t bytes);
+/* As wiresum_feed_back(), for a whole tensor. */
+void ws_codec_feed_back(struct ws_codec codec, void *values, size_t bytes, float *errors);

@@ -34,10 +34,10 @@ void ws_inquest_on_summons(struct wiresum_comm *comm, const json_t *event)
 	for (uint64_t i = comm->stream.calls_finished; request && i < number; i++)
 		request = STAILQ_NEXT(request, link);
 	if (request && number >= comm->stream.calls_finished)
-		json_object_update_new(
-			call,
-			json_pack("{si si so}", "op", request->op, "type", request->type, "count",
-				  ws_json_u64(request->bytes / ws_type_bytes(request->type))));
+		json_object_update_new(call, json_pack("{si si so}", "op", request->op, "type",
+						       request->type, "count",
+						       ws_json_u64(request->tensor.bytes /
+								   ws_type_bytes(request->type))));
 	ws_crew_tell_one(&comm->crew, ws_number_in(event, "rank"), "witness",
 			 json_pack("{so}", "call", call));
 }
@@ -107,7 +107,7 @@ static void explain_delay(const struct wiresum_comm *comm, const struct wiresum_
 		ws_set_error("waiting for %s", ws_ranks_missing(&in_call, comm->crew.ranks).text);
 	else if (!silent)
 		ws_set_error("with every rank in the call, but its %zu bytes not through",
-			     request->bytes);
+			     request->tensor.bytes);
 	else if (ws_explain_silence(silent, &comm->stream.udp, &comm->roster))
 		ws_set_error("because %s", ws_error());
 }

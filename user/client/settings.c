@@ -80,15 +80,17 @@ static int read_ports(struct ws_ports *ports)
 	return 0;
 }
 
-static int read_compression(enum ws_compression *compression)
+static int read_compression(const char *given, enum ws_compression *compression)
 {
-	const char *name = ws_setting("WIRESUM_COMPRESS", ws_compression_names[WS_UNCOMPRESSED]);
+	const char *name =
+		given ?: ws_setting("WIRESUM_COMPRESS", ws_compression_names[WS_UNCOMPRESSED]);
 
 	for (*compression = 0; *compression < WS_COMPRESSIONS; ++*compression) {
 		if (!strcmp(name, ws_compression_names[*compression]))
 			return 0;
 	}
-	return ws_fail(EINVAL, "WIRESUM_COMPRESS is '%s', not bf16, int8 or none", name);
+	return ws_fail(EINVAL, "%s is '%s', not bf16, int8 or none",
+		       given ? "the compression" : "WIRESUM_COMPRESS", name);
 }
 
 static int read_interface(struct ws_network *network)
@@ -115,7 +117,7 @@ int ws_settings_read(struct ws_settings *settings)
 	settings->token_file = ws_setting("WIRESUM_TOKEN_FILE", WS_DEFAULT_TOKEN_FILE);
 	status = status ?: read_timeout(settings);
 	status = status ?: read_ports(&settings->ports);
-	status = status ?: read_compression(&settings->compression);
+	status = status ?: read_compression(settings->options.compression, &settings->compression);
 	status = status ?: read_interface(&settings->network);
 	status = status ?: read_switch("WIRESUM_STATS", &settings->print_statistics);
 	return status ?: read_switch("WIRESUM_REPRODUCIBLE", &settings->reproducible);

@@ -38,12 +38,13 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 
 static uint64_t chunks_in(const struct wiresum_request *request)
 {
-	return howmany(request->bytes, request->codec.chunk_bytes);
+	return howmany(request->tensor.bytes, request->tensor.codec.chunk_bytes);
 }
 
 bool ws_request_is_long(const struct wiresum_request *request)
 {
-	return request->bytes >= (size_t)WS_LONG_CALL_CHUNKS * request->codec.chunk_bytes;
+	return request->tensor.bytes >=
+	       (size_t)WS_LONG_CALL_CHUNKS * request->tensor.codec.chunk_bytes;
 }
 
 static void note_long_call(struct ws_stream *stream, const struct wiresum_request *request)
@@ -57,8 +58,8 @@ static void note_long_call(struct ws_stream *stream, const struct wiresum_reques
 
 void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
 {
-	request->codec = ws_codec_for(stream->compression, request->type, request->op,
-				      request->bytes, stream->chunk_bytes);
+	request->tensor.codec = ws_codec_for(stream->compression, request->type, request->op,
+					     request->tensor.bytes, stream->chunk_bytes);
 	STAILQ_INSERT_TAIL(&stream->requests, request, link);
 	if (ws_request_is_long(request))
 		note_long_call(stream, request);
@@ -68,30 +69,26 @@ void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
 
 static bool ends_call(const struct ws_chunk *chunk)
 {
-	return chunk->offset + chunk->bytes == chunk->request->bytes;
+	return ws_piece_is_last(chunk->piece, &chunk->request->tensor);
 }
 
-static uint32_t words_of(const struct ws_chunk *chunk)
+static bool starts_call(const struct ws_chunk *chunk)
 {
-	return ws_codec_words(chunk->request->codec, chunk->bytes);
+	return !chunk->piece.offset;
 }
 
 /* An empty call has one chunk too. */
-static void cut_chunk(struct ws_stream *stream)
+static bool cut_chunk(struct ws_stream *stream)
 {
 	struct wiresum_request *request = stream->cutting;
-	struct ws_chunk *chunk = ws_stream_chunk(stream, stream->cut++);
+	struct ws_piece piece;
 
-	*chunk = (struct ws_chunk){
-		.request = request,
-		.offset = stream->cut_bytes,
-		.bytes = MIN(request->codec.chunk_bytes, request->bytes - stream->cut_bytes),
-	};
-	stream->cut_bytes += chunk->bytes;
-	if (ends_call(chunk)) {
+	if (!request || !ws_cut(&stream->cutter, &request->tensor, &piece))
+		return false;
+	*ws_stream_chunk(stream, stream->cut++) = (struct ws_chunk){ request, .piece = piece };
+	if (ws_piece_is_last(piece, &request->tensor))
 		stream->cutting = STAILQ_NEXT(request, link);
-		stream->cut_bytes = 0;
-	}
+	return true;
 }
 
 static struct ws_header header_for(struct ws_stream *stream, struct ws_chunk *chunk, uint8_t kind)
@@ -119,27 +116,36 @@ static void seal_and_queue(struct ws_stream *stream, struct ws_header *header, c
 }
 
 /* Reads the caller's input each time: even in place, that is intact until the result comes. */
+static const void *load(struct ws_stream *stream, const struct ws_chunk *chunk,
+			struct ws_call *call)
+{
+	const struct ws_tensor *tensor = &chunk->request->tensor;
+	struct ws_piece piece = chunk->piece;
+	uint32_t remaining = (tensor->bytes - piece.offset) / ws_type_bytes(tensor->codec.type);
+	const void *values = piece.bytes ? tensor->input + piece.offset : "";
+
+	if (piece.survey) {
+		*call = (struct ws_call){ remaining, WS_UINT64, .op = WS_OR };
+		return piece.survey->bits;
+	}
+	*call = (struct ws_call){ remaining, tensor->codec.wire_type, chunk->request->op,
+				  tensor->codec.encoding, ends_call(chunk) };
+	if (tensor->codec.encoding == WS_PLAIN && piece.bytes == piece.words * WS_WORD_BYTES)
+		return values;
+
+	__u64 *staged = ws_udp_stage(&stream->udp);
+
+	ws_codec_encode(tensor->codec, values, piece.bytes, staged);
+	return staged;
+}
+
 void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 {
-	const struct wiresum_request *request = chunk->request;
 	struct ws_header header = header_for(stream, chunk, WS_CONTRIBUTION);
-	uint32_t words = words_of(chunk);
+	uint32_t words = chunk->piece.words;
 	uint64_t frame_bytes = ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
-	const void *payload = chunk->bytes ? request->input + chunk->offset : "";
+	const void *payload = load(stream, chunk, &header.call);
 
-	header.call = (struct ws_call){
-		.remaining = (request->bytes - chunk->offset) / ws_type_bytes(request->type),
-		.type = request->codec.wire_type,
-		.op = request->op,
-		.encoding = request->codec.encoding,
-		.last = ends_call(chunk),
-	};
-	if (request->codec.encoding != WS_PLAIN || chunk->bytes != words * WS_WORD_BYTES) {
-		__u64 *staged = ws_udp_stage(&stream->udp);
-
-		ws_codec_encode(request->codec, payload, chunk->bytes, staged);
-		payload = staged;
-	}
 	chunk->last_sent_ns = stream->stamp_ns;
 	chunk->lost = false;
 	chunk->route->wire_bytes[0] += frame_bytes;
@@ -183,8 +189,8 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 {
 	const struct ws_course *course = stream->course;
 	struct ws_route *routes = stream->routes;
-	uint64_t left = howmany(chunk->request->bytes - chunk->offset,
-				chunk->request->codec.chunk_bytes);
+	uint64_t left = howmany(chunk->request->tensor.bytes - chunk->piece.offset,
+				chunk->request->tensor.codec.chunk_bytes);
 	uint32_t first = course->is_even ? chunk->request->number % course->trees : 0;
 	int64_t total = 0;
 
@@ -194,9 +200,9 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 		uint32_t tree = (first + i) % course->trees;
 		int64_t due = (int64_t)course->legs[tree].weight * stream->run_left;
 
-		routes[tree].credit = (chunk->offset ? routes[tree].credit : 0) + due;
+		routes[tree].credit = (starts_call(chunk) ? 0 : routes[tree].credit) + due;
 		total += due;
-		if (chunk->offset && routes[tree].credit > routes[stream->run_tree].credit)
+		if (!starts_call(chunk) && routes[tree].credit > routes[stream->run_tree].credit)
 			stream->run_tree = tree;
 	}
 	routes[stream->run_tree].credit -= total;
@@ -205,7 +211,7 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 /* Fails to while the chunk's slot may still hold a result that this rank lacks. */
 static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 {
-	if (!stream->run_left || !chunk->offset)
+	if (!stream->run_left || starts_call(chunk))
 		start_run(stream, chunk);
 
 	struct ws_route *route = &stream->routes[stream->run_tree];
@@ -257,11 +263,9 @@ void ws_stream_send(struct ws_stream *stream)
 	ws_repair_send(stream);
 	while (may_launch && stream->flying < (uint32_t)stream->congestion.window &&
 	       stream->next < stream->head + WS_WINDOW && !is_paced(stream) &&
-	       (stream->next < stream->cut || stream->cutting)) {
+	       (stream->next < stream->cut || cut_chunk(stream))) {
 		struct ws_chunk *chunk = ws_stream_chunk(stream, stream->next);
 
-		if (stream->next == stream->cut)
-			cut_chunk(stream);
 		if (chunk->state == WS_CHUNK_CUT && !launch(stream, chunk))
 			break;
 		stream->next++;
@@ -274,11 +278,14 @@ void ws_stream_send(struct ws_stream *stream)
 
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result)
 {
-	if (chunk->bytes)
-		ws_codec_decode(chunk->request->codec, result,
-				chunk->request->output + chunk->offset, chunk->bytes);
-	memcpy(stream->kept[chunk - stream->window], result,
-	       (size_t)words_of(chunk) * WS_WORD_BYTES);
+	const struct ws_tensor *tensor = &chunk->request->tensor;
+	struct ws_piece piece = chunk->piece;
+
+	if (piece.survey)
+		ws_survey_merge(piece.survey, result, piece.words);
+	else if (piece.bytes)
+		ws_codec_decode(tensor->codec, result, tensor->output + piece.offset, piece.bytes);
+	memcpy(stream->kept[chunk - stream->window], result, (size_t)piece.words * WS_WORD_BYTES);
 	chunk->state = WS_CHUNK_HELD;
 }
 
@@ -287,7 +294,7 @@ static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chu
 	struct ws_route *route = chunk->route;
 	int64_t taken_ns = MAX(stream->now_ns - chunk->first_sent_ns, 1);
 
-	if (!chunk->offset)
+	if (starts_call(chunk))
 		stream->statistics.waited_ns += taken_ns;
 	if (!route->quickest_ns || taken_ns < route->quickest_ns) {
 		route->quickest_ns = taken_ns;
@@ -312,7 +319,7 @@ static void note_flow(struct ws_stream *stream, const struct ws_chunk *chunk, ui
 int64_t ws_stream_waited_ns(struct ws_stream *stream)
 {
 	const struct ws_chunk *oldest = ws_stream_chunk(stream, stream->head);
-	bool is_waiting = stream->flying && oldest->state == WS_CHUNK_FLYING && !oldest->offset;
+	bool is_waiting = stream->flying && oldest->state == WS_CHUNK_FLYING && starts_call(oldest);
 
 	return (int64_t)stream->statistics.waited_ns +
 	       (is_waiting ? stream->now_ns - oldest->first_sent_ns : 0);
@@ -333,12 +340,13 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		chunk = NULL;
 	if (header->kind == WS_STATUS)
 		ws_repair_on_status(stream, chunk, packet);
-	if (chunk && header->kind == WS_RESULT && words == words_of(chunk)) {
+	if (chunk && header->kind == WS_RESULT && words == chunk->piece.words) {
 		bool from_xdp = stream->course->legs[header->tree].root == WS_IN_XDP;
 
 		ws_stream_deliver(stream, chunk, packet->payload);
-		stream->statistics.xdp_chunks += from_xdp;
-		stream->statistics.host_chunks += !from_xdp;
+		if (!chunk->piece.survey)
+			++*(from_xdp ? &stream->statistics.xdp_chunks :
+				       &stream->statistics.host_chunks);
 		stream->flying--;
 		note_round_trip(stream, chunk);
 		note_flow(stream, chunk, words);
@@ -378,7 +386,7 @@ void ws_stream_retire(struct ws_stream *stream)
 		if (ends_call(chunk)) {
 			stream->calls_finished++;
 			stream->statistics.calls++;
-			stream->statistics.bytes += chunk->request->bytes;
+			stream->statistics.bytes += chunk->request->tensor.bytes;
 			finish_first(stream, 0, NULL);
 		}
 	}

@@ -8,21 +8,18 @@
 #include <sys/queue.h>
 
 #include "user/base/error.h"
-#include "user/client/codec.h"
 #include "user/client/congestion.h"
 #include "user/client/course.h"
+#include "user/client/cutter.h"
 #include "user/plan/rhythm.h"
 
 struct wiresum_request {
 	STAILQ_ENTRY(wiresum_request) link;
 	struct wiresum_comm *comm;
 	uint64_t number;
-	const char *input;
-	char *output;
-	size_t bytes;
+	struct ws_tensor tensor;
 	uint8_t type;
 	uint8_t op;
-	struct ws_codec codec;
 	int64_t started_ns;
 	int64_t deadline_ns;
 	_Atomic bool done; /* from then on the request is its waiter's alone */
@@ -40,8 +37,7 @@ enum ws_chunk_state {
 
 struct ws_chunk {
 	struct wiresum_request *request;
-	size_t offset;
-	uint32_t bytes;
+	struct ws_piece piece;
 	enum ws_chunk_state state;
 	struct ws_route *route; /* once it has been sent under the present plan */
 	uint32_t number;	/* within its tree */
@@ -81,7 +77,7 @@ struct ws_stream {
 
 	STAILQ_HEAD(, wiresum_request) requests;
 	struct wiresum_request *cutting;
-	size_t cut_bytes;
+	struct ws_cutter cutter;
 
 	uint64_t calls_finished;
 	uint64_t head; /* every earlier chunk is held and retired */

@@ -48,7 +48,8 @@ static int next_seed(const struct ws_grower *grower, const int *sites, const boo
 	int site = -1;
 
 	for (int node = 0; node < grower->substrate->fabric->node_count; node++) {
-		if (grower->host_prices[node] < least && sites[node] >= 0 && !is_tried[sites[node]]) {
+		if (grower->host_prices[node] < least && sites[node] >= 0 &&
+		    !is_tried[sites[node]]) {
 			least = grower->host_prices[node];
 			site = sites[node];
 		}

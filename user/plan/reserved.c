@@ -105,7 +105,8 @@ static bool lay_out(struct layout *layout, int *deepest, struct ws_footprint *fo
 	const struct ws_scene *scene = layout->guide->scene;
 	int twigs[WS_MOST_JOINED_HOSTS] = {};
 
-	if (scene->demand->member_count > WS_MOST_JOINED_HOSTS || !find_members(layout, twigs, deepest))
+	if (scene->demand->member_count > WS_MOST_JOINED_HOSTS ||
+	    !find_members(layout, twigs, deepest))
 		return false;
 	layout->tree->site_count = 0;
 	for (int twig = 0; twig < layout->reserved->count; twig++) {

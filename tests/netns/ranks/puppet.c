@@ -27,6 +27,7 @@ struct call {
 	bool tame;  /* small whole numbers, which no order of summing can round */
 	bool wraps; /* the greatest integer on rank 0, and 1 on the others */
 	bool lossy; /* compressed, so that only the digest counts */
+	size_t row; /* 19 in 20 rows of this length are zero, but for one element of one rank's */
 	size_t offset;
 	char *input;
 	char *output;
@@ -45,6 +46,9 @@ static uint64_t element_of(const struct call *call, int rank, size_t i)
 	struct layout layout = layout_of(call->type);
 	uint64_t bits = noise >> (64 - layout.bits);
 
+	if (call->row && ws_mix(ws_mix(call->seed, 0), i / call->row) % 20 &&
+	    (i % 50021 != 7 || (size_t)rank != i % 2))
+		return 0;
 	if (call->wraps)
 		return rank ? 1 : (1ULL << (layout.bits - 1)) - 1;
 	if (layout.fraction_bits && call->tame)
@@ -75,12 +79,14 @@ static struct call prepare(const json_t *command)
 			     .tame = ws_flag_in(command, "tame"),
 			     .wraps = ws_flag_in(command, "wraps"),
 			     .lossy = ws_flag_in(command, "lossy"),
+			     .row = ws_number_in(command, "row"),
 			     .offset = ws_number_in(command, "offset") };
 	size_t size = ws_type_bytes(call.type);
 	bool in_place = ws_flag_in(command, "in_place");
 
 	call.input = malloc(call.offset + call.count * size);
 	call.output = in_place ? call.input : malloc(call.offset + call.count * size);
+	memset(call.output, 0xa5, call.offset + call.count * size);
 	call.input += call.offset;
 	call.output += call.offset;
 	for (size_t i = 0; i < call.count; i++)
@@ -212,10 +218,10 @@ static json_t *do_statistics(const json_t *command)
 
 	(void)command;
 	wiresum_statistics(comm, &seen, sizeof(seen));
-	return json_pack("{ss sI sI sI sI sI sI sI}", "path", ws_path_names[seen.path], "calls",
+	return json_pack("{ss sI sI sI sI sI sI sI sI}", "path", ws_path_names[seen.path], "calls",
 			 seen.calls, "xdp_chunks", seen.xdp_chunks, "host_chunks", seen.host_chunks,
 			 "repeats", seen.repeats, "damaged", seen.damaged, "plans", seen.plans,
-			 "levels", seen.levels);
+			 "levels", seen.levels, "zero_bytes", seen.zero_bytes);
 }
 
 int main(void)

@@ -177,6 +177,27 @@ def our_hook():
     assert table.module.weight.grad.to_dense().tolist() == [[1]] * RANKS
 
 
+def errors_are_fed_back():
+    """The second value is too fine for a step to carry, but the steps together do."""
+    for hook, fine in ((wiresum.torch.int8_hook, 2**-10), (wiresum.torch.bf16_hook, 1 + 2**-10)):
+        layers = nn.ModuleList(nn.Linear(3100, 1, bias=False) for _ in range(3))
+        layers.forward = lambda x, layers=layers: sum(layer(x) for layer in layers)
+        parallel = DistributedDataParallel(layers, bucket_cap_mb=0.01)
+        parallel.register_comm_hook(None, hook)
+        wanted, totals = torch.tensor([1, fine]).repeat(1550), 0
+        for count in range(1, 67):
+            parallel.zero_grad()
+            parallel(wanted * (math.inf if count == 2 else 1)).backward()
+            means = torch.cat([layer.weight.grad for layer in layers])
+            if count == 1:
+                assert (means[:, 1::2] == int(fine)).all()
+            elif count == 2:
+                assert means.isposinf().all()
+            else:
+                totals += means
+        assert torch.equal(totals, 64 * wanted.expand(3, -1))
+
+
 class LazyStream:
     """Stands for a GPU's stream: its copies happen only once somebody waits for them."""
 
@@ -215,7 +236,7 @@ def staging():
 
     lane = _hook.Lane(dist.group.WORLD, flat.device)
     lane.staging = _staging.Staging(lane.completer, Runtime, flat.device)
-    lane.average(flat).wait()
+    lane.average(flat, [flat]).wait()
     assert torch.equal(flat, torch.arange(len(flat)) % 1000 + (RANKS - 1) / 2)
     assert lane.completer.communicator.statistics()["bytes"] == flat.nbytes
 

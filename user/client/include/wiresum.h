@@ -70,6 +70,7 @@ struct wiresum_options {
 	const char *fallback;
 	/* A thread that waits long for a call keeps calling this, unless it is NULL. */
 	void (*while_waiting)(void);
+	const char *compression; /* "none", "bf16" or "int8"; NULL for WIRESUM_COMPRESS */
 };
 
 enum wiresum_path {
@@ -91,6 +92,7 @@ struct wiresum_statistics {
 	uint64_t plans;	      /* that it has used: one more for each change or failover */
 	uint64_t levels;      /* the most in any of their trees: each rounds once */
 	uint64_t waited_ns;   /* for its calls' first results: the slowest rank has the least */
+	uint64_t zero_bytes;  /* of tensors, that were zero on all ranks and were not sent */
 };
 
 /* All ranks join together, and succeed or fail together. `options` may be NULL. */
@@ -102,6 +104,8 @@ void wiresum_abort(wiresum_comm *comm, const char *reason);
 
 int wiresum_rank(const wiresum_comm *comm);
 int wiresum_ranks(const wiresum_comm *comm);
+/* "none", "bf16" or "int8". */
+const char *wiresum_compression(const wiresum_comm *comm);
 /* For later calls; below 0 is none. */
 void wiresum_set_timeout(wiresum_comm *comm, double seconds);
 /* `size` is sizeof(*statistics). */
@@ -111,6 +115,13 @@ void wiresum_statistics(wiresum_comm *comm, struct wiresum_statistics *statistic
 int wiresum_allreduce(wiresum_comm *comm, const void *input, void *output, size_t count,
 		      enum wiresum_type type, enum wiresum_op op);
 int wiresum_barrier(wiresum_comm *comm);
+/*
+ * Call it before each SUM or AVG of a tensor that comes again and again, as gradients do. It adds
+ * `errors` to the values that are not zero, and leaves there what compression will take from those.
+ * `errors` has a float for each value, and starts as zeros.
+ */
+int wiresum_feed_back(const wiresum_comm *comm, void *values, float *errors, size_t count,
+		      enum wiresum_type type);
 
 /*
  * These start a call, which a thread of the library's carries on. The buffers are the library's

@@ -27,6 +27,7 @@ _STATISTICS = (
     "plans",
     "levels",
     "waited_ns",
+    "zero_bytes",
 )
 
 _Allgather = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p, c_size_t)
@@ -42,6 +43,8 @@ class _Options(ctypes.Structure):
         ("allgather", _Allgather),
         ("allgather_context", c_void_p),
         ("fallback", c_char_p),
+        ("while_waiting", c_void_p),
+        ("compression", c_char_p),
     )
 
 
@@ -51,7 +54,8 @@ _c.wiresum_allreduce.argtypes = _REDUCE
 _c.wiresum_allreduce_start.argtypes = (*_REDUCE, POINTER(c_void_p))
 _c.wiresum_set_timeout.argtypes = (c_void_p, c_double)
 _c.wiresum_statistics.argtypes = (c_void_p, c_void_p, c_size_t)
-_c.wiresum_last_error.restype = c_char_p
+_c.wiresum_feed_back.argtypes = _REDUCE[:-1]
+_c.wiresum_last_error.restype = _c.wiresum_compression.restype = c_char_p
 
 
 class Error(RuntimeError):
@@ -73,7 +77,12 @@ def wait(requests: Iterable[c_void_p]) -> None:
 
 
 def join(
-    rank: int, ranks: int, timeout: float, allgather: Callable[[bytes], bytes], fallback: str
+    rank: int,
+    ranks: int,
+    timeout: float,
+    allgather: Callable[[bytes], bytes],
+    fallback: str,
+    compression: str | None,
 ) -> "Communicator | None":
     """None, on every rank, if the job is to run on `fallback`."""
     raised: list[BaseException] = []
@@ -90,6 +99,7 @@ def join(
     options.timeout_seconds = timeout
     options.allgather = _Allgather(gather)
     options.fallback = fallback.encode()
+    options.compression = compression.encode() if compression else None
     handle = c_void_p()
     status = _c.wiresum_join(byref(options), byref(handle))
     if raised:
@@ -105,6 +115,7 @@ class Communicator:
 
     def __init__(self, handle: c_void_p) -> None:
         self._handle = handle
+        self.compresses = _c.wiresum_compression(handle) != b"none"
 
     def _open(self) -> c_void_p:
         if not self._handle:
@@ -120,6 +131,9 @@ class Communicator:
             _c.wiresum_allreduce_start(self._open(), address, address, count, dtype, op, request)
         )
         return request
+
+    def feed_back(self, address: int, errors: int, count: int, dtype: int) -> None:
+        _check(_c.wiresum_feed_back(self._open(), address, errors, count, dtype))
 
     def start_barrier(self) -> c_void_p:
         request = c_void_p()

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from wiresum import _library
+from wiresum._tensors import start_sum
 from wiresum._work import Completer, Done, Tensors, Work
 
 PIECE_BYTES = 4 << 20
@@ -26,7 +27,9 @@ class Staging:
             to.copy_(source, non_blocking=True)
         return stream.record_event()
 
-    def allreduce(self, flat: torch.Tensor, codes: tuple[int, int]) -> Work | Done:
+    def allreduce(
+        self, flat: torch.Tensor, codes: tuple[int, int], errors: torch.Tensor | None
+    ) -> Work | Done:
         """Returns at once. When the work is done, so are all the copies."""
         pinned = torch.empty(flat.shape, dtype=flat.dtype, device="cpu", pin_memory=flat.is_cuda)
         length = PIECE_BYTES // flat.element_size()
@@ -37,12 +40,12 @@ class Staging:
         arrivals = [self._copy(self._down, host, device) for device, host in pieces]
 
         def finish() -> Tensors:
-            start = self._completer.communicator.start_allreduce
             pending: deque[c_void_p] = deque()
             try:
-                for (_, host), arrival in zip(pieces, arrivals, strict=True):
-                    arrival.synchronize()
-                    pending.append(start(host.data_ptr(), host.numel(), *codes))
+                for i, (_, host) in enumerate(pieces):
+                    arrivals[i].synchronize()
+                    own = None if errors is None else errors[i * length :]
+                    pending.append(start_sum(self._completer, host, codes, own))
                 for device, host in pieces:
                     _library.wait([pending.popleft()])
                     self._copy(self._up, device, host)

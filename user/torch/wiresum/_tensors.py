@@ -3,6 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable
+from ctypes import c_void_p
 from datetime import timedelta
 from typing import Any
 
@@ -47,12 +48,22 @@ def copy_back(tensors: Tensors, buffers: Tensors) -> Tensors:
     return tensors
 
 
+def start_sum(
+    completer: Completer, flat: torch.Tensor, codes: tuple[int, int], errors: torch.Tensor | None
+) -> c_void_p:
+    """`errors` is what compression has taken from this tensor's earlier values."""
+    if errors is not None:
+        completer.communicator.feed_back(flat.data_ptr(), errors.data_ptr(), len(flat), codes[0])
+    return completer.communicator.start_allreduce(flat.data_ptr(), len(flat), *codes)
+
+
 def join(
     group: dist.ProcessGroup,
     allgather: Callable[[list[Tensors], Tensors], Any],
     device: torch.device,
     timeout: timedelta,
     fallback: str,
+    compression: str | None = None,
 ) -> Completer | None:
     """A communicator of the group's ranks, which lasts as long as the group."""
     ranks = group.size()
@@ -63,7 +74,9 @@ def join(
         allgather([list(everyone)], [own]).wait()
         return bytes(everyone.flatten().tolist())
 
-    communicator = _library.join(group.rank(), ranks, timeout.total_seconds(), gather, fallback)
+    communicator = _library.join(
+        group.rank(), ranks, timeout.total_seconds(), gather, fallback, compression
+    )
     if not communicator:
         return None
     completer = Completer(communicator)

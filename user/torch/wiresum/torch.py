@@ -7,9 +7,9 @@ from typing import Any
 import torch.distributed as dist
 
 from wiresum._group import ProcessGroupWiresum
-from wiresum._hook import allreduce_hook, lanes
+from wiresum._hook import allreduce_hook, bf16_hook, int8_hook, lanes
 
-__all__ = ["ProcessGroupWiresum", "allreduce_hook", "statistics"]
+__all__ = ["ProcessGroupWiresum", "allreduce_hook", "bf16_hook", "int8_hook", "statistics"]
 
 
 def statistics(group: dist.ProcessGroup | None = None) -> dict[str, int | str]:

@@ -1,0 +1,31 @@
+"""What is zero on all ranks is not sent."""
+
+import os
+import signal
+
+from cluster import FAULTS
+
+
+def test_zeros_stay_off_the_wire_and_change_no_result(router):
+    cluster = router()
+    job = cluster.job(4)
+    before = cluster.sent_bytes("h1")
+    job.reduce(1_000_000, row=256)
+    assert min(job.statistics("zero_bytes")) > 3_600_000
+    assert cluster.sent_bytes("h1") - before < 800_000
+    job.reduce(300_001, row=100, type="bfloat16", op="avg", in_place=True, offset=3)
+    job.reduce(100_003, row=7, type="float64", op="min")
+    job.reduce(300_007, row=5000, type="uint8", op="and", offset=1)
+    job.end()
+
+
+def test_faults_and_a_failover_change_no_bit(up):
+    call = {"count": 3_000_000, "row": 300, "in_place": True, "lossy": True}
+    calm = up("router --hosts 2 --rate none --no-agents --mtu 1280").job(2)
+    cluster = up(f"router --hosts 2 --rate 10mbit {FAULTS}")
+    job = cluster.job(2)
+    job.ask("start", **call)
+    os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
+    job.tell("wait")
+    assert job.right() == calm.reduce(**call)
+    assert job.path() == "hosts"
