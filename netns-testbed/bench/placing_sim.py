@@ -59,7 +59,7 @@ def learner_goals() -> Rows:
         *("Capacity", "Edges that fit", "Regret, of ESDP's (0.1)", "Of esdp-first's (0.7)"),
         *("Of esdp-first-lean's", "A decision, us", "ESDP's", "Ratio", "Goal"),
     )
-    for capacity in (0, 3, 6, 10):
+    for capacity in (0, 3, 6):
         names = "thompson,esdp,esdp-first,esdp-first-lean"
         options = ["--capacity", capacity] * bool(capacity) + ["--seeds", 3] * (capacity > 3)
         ours, esdp, first, lean = simulate("hosts", "--learner", names, *options).values()

@@ -103,7 +103,7 @@ def test_files_of_version_1_are_read_and_others_are_left_alone(up):
             env={"WIRESUM_TOKEN_FILE": str(cluster.folder / "token")},
         )
         assert complaint in done.stderr and speeds.read_text() == text
-    belief = {"jobs": 9.0, "squares": 0.0, "doubt": 0.01, "rise": 0.0, "fall": 0.0, "last_job": 9}
+    belief = {"jobs": 9.0, "squares": 0.0, "rise": 0.0, "fall": 0.0, "last_job": 9}
     hosts = {f"h{i}": belief | {"mean": mean} for i, mean in enumerate([0.2, 0.9, 0.3, 0.6, 0.7])}
     lore = {"jobs": 9, "noise": 0.001, "samples": 30.0, "usual": 1e6, "hosts": hosts}
     speeds.write_text(json.dumps({"version": 1, "kinds": {"": lore}}))

@@ -73,10 +73,9 @@ struct ws_belief ws_speeds_belief(const struct ws_controller *controller, const 
 		json_object_get(json_object_get(kind_named(controller, kind), "hosts"),
 				controller->fabric->nodes[host].name);
 
-	return (struct ws_belief){ real_in(known, "jobs"),	   real_in(known, "mean"),
-				   real_in(known, "squares"),	   real_in(known, "doubt"),
-				   real_in(known, "rise"),	   real_in(known, "fall"),
-				   ws_number_in(known, "last_job") };
+	return (struct ws_belief){ real_in(known, "jobs"),    real_in(known, "mean"),
+				   real_in(known, "squares"), real_in(known, "rise"),
+				   real_in(known, "fall"),    ws_number_in(known, "last_job") };
 }
 
 /* `speeds` is by member. */
@@ -95,9 +94,9 @@ static void learn(const struct ws_job *job, const char *kind, const double *spee
 		ws_believe(&lore, &one, USUAL_REWARD * speeds[member] / usual,
 			   controller->learner->forgets);
 		json_object_set_new(hosts, controller->fabric->nodes[host].name,
-				    json_pack("{sf sf sf sf sf sf so}", "jobs", one.plays, "mean",
-					      one.mean, "squares", one.squares, "doubt", one.doubt,
-					      "rise", one.rise, "fall", one.fall, "last_job",
+				    json_pack("{sf sf sf sf sf so}", "jobs", one.plays, "mean",
+					      one.mean, "squares", one.squares, "rise", one.rise,
+					      "fall", one.fall, "last_job",
 					      ws_json_u64(one.round)));
 	}
 

@@ -1,37 +1,21 @@
 #include "user/plan/beliefs.h"
 
-#include <math.h>
-
-#include "user/base/base.h"
-
-#define FIRST_NOISE (0.2 * 0.2)
-#define LEAST_NOISE (0.005 * 0.005)
-#define NOISE_MEMORY 200 /* samples */
-#define PRIOR_PLAYS 2	 /* that the shared noise counts for, in a belief's own */
+#define NOISE_MEMORY 400 /* samples */
 
 /* Of the two cumulative sums, in standard deviations. */
 #define SLACK 1
 #define ALARM 5
 
-static double noise_of(const struct ws_lore *lore)
-{
-	return lore->samples > 0 ? MAX(lore->noise, LEAST_NOISE) : FIRST_NOISE;
-}
-
-static double variance_of(const struct ws_lore *lore, const struct ws_belief *belief)
-{
-	return (PRIOR_PLAYS * noise_of(lore) + belief->squares) / (PRIOR_PLAYS + belief->plays - 1);
-}
-
 /* Returns whether the mean has changed. */
 static bool weigh_surprise(struct ws_lore *lore, struct ws_belief *belief, double reward)
 {
 	double error = (reward - belief->mean) / sqrt(1 + 1 / belief->plays);
-	double surprise = error / sqrt(variance_of(lore, belief));
-	double noise = noise_of(lore);
+	double surprise = error / sqrt(ws_variance_of(lore, belief));
+	double noise = ws_noise_of(lore);
 
 	lore->samples = MIN(lore->samples + 1, NOISE_MEMORY);
-	lore->noise = noise + (MIN(error * error, 9 * noise) - noise) / (lore->samples + 1);
+	/* Later samples weigh more, so that the first guess soon fades. */
+	lore->noise = noise + (MIN(error * error, 9 * noise) - noise) * 2 / (lore->samples + 2);
 	belief->rise = MAX(belief->rise + surprise - SLACK, 0);
 	belief->fall = MAX(belief->fall - surprise - SLACK, 0);
 	return MAX(belief->rise, belief->fall) > ALARM;
@@ -47,6 +31,5 @@ void ws_believe(struct ws_lore *lore, struct ws_belief *belief, double reward, b
 	belief->plays++;
 	belief->mean += error / belief->plays;
 	belief->squares += error * (reward - belief->mean);
-	belief->doubt = sqrt(variance_of(lore, belief) / belief->plays);
 	belief->round = lore->round;
 }
