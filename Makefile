@@ -156,7 +156,7 @@ $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so 
 		$(B)/objects/tests/support/reference.o
 	$(call link,-L$(B) -lwiresum -Xlinker -rpath=$(abspath $(B)) -ljansson -lmpfr -lm)
 
-$(B)/bench/xdp_speed: $(B)/objects/netns-testbed/bench/xdp_speed.o $(SUPPORT)
+$(B)/bench/xdp_speed: $(call objects,netns-testbed/bench/xdp_speed.c user/client/codec.c) $(SUPPORT)
 	$(call link,-lcmocka -lmpfr -lbpf -lm)
 
 $(B)/bench/call_log $(B)/bench/idle_job: $(B)/bench/%: $(B)/objects/netns-testbed/bench/%.o \

@@ -22,10 +22,12 @@ WS_INLINE void ws_digest_add(struct ws_digest *digest, __u64 even, __u64 odd)
 	WS_OPAQUE(digest->weighted[1]);
 }
 
-WS_INLINE void ws_digest_words(struct ws_digest *digest, const void *payload, __u64 *copy,
+#ifdef __bpf__
+
+WS_INLINE void ws_digest_words(struct ws_digest *digest, const __u64 *payload, __u64 *copy,
 			       __u64 first, __u64 count)
 {
-	const ws_loose_u32 *halves = (const ws_loose_u32 *)payload + 2 * first;
+	const __u32 *halves = (const __u32 *)(payload + first);
 	__u64 *to = copy ? copy + first : 0;
 
 	WS_OPAQUE(halves);
@@ -37,6 +39,41 @@ WS_INLINE void ws_digest_words(struct ws_digest *digest, const void *payload, __
 			to[k] = ((const __u64 *)halves)[k];
 	}
 }
+
+WS_INLINE struct ws_digest ws_digest_of(const void *payload, __u64 words, __u64 *copy)
+{
+	struct ws_digest digest = {};
+	__u64 whole = words - words % WS_STRIDE;
+
+	WS_FOR(i, whole, WS_MAX_WORDS, WS_STRIDE)
+		ws_digest_words(&digest, payload, copy, i, WS_STRIDE);
+	WS_FOR(i, words - whole, WS_STRIDE - 1, 1)
+		ws_digest_words(&digest, payload, copy, ws_at_most(whole + i, WS_MAX_WORDS - 1), 1);
+	return digest;
+}
+
+#else
+
+/* The running sums are weights that count down, in which form no word waits for the one before. */
+WS_VECTORISED __attribute__((unused)) static struct ws_digest ws_digest_of(const void *payload,
+									   __u32 words, __u64 *copy)
+{
+	struct ws_digest digest = {};
+
+	if (copy)
+		__builtin_memcpy(copy, payload, (__u64)words * WS_WORD_BYTES);
+	for (__u32 i = 0; i < words; i++) {
+		__u64 word = ((const ws_loose_u64 *)payload)[i];
+
+		digest.sum[0] += (__u32)word;
+		digest.sum[1] += word >> 32;
+		digest.weighted[0] += (__u64)(__u32)word * (words - i);
+		digest.weighted[1] += (word >> 32) * (words - i);
+	}
+	return digest;
+}
+
+#endif
 
 WS_INLINE __u64 ws_mix(__u64 state, __u64 value)
 {
@@ -53,13 +90,8 @@ WS_INLINE __u32 ws_checksum(const struct ws_header *header, const void *payload,
 			    __u64 *plain_sum, __u64 *copy)
 {
 	const __u32 *fields = (const __u32 *)header;
-	struct ws_digest digest = {};
-	__u64 whole = words - words % WS_STRIDE;
+	struct ws_digest digest = ws_digest_of(payload, words, copy);
 
-	WS_FOR(i, whole, WS_MAX_WORDS, WS_STRIDE)
-		ws_digest_words(&digest, payload, copy, i, WS_STRIDE);
-	WS_FOR(i, words - whole, WS_STRIDE - 1, 1)
-		ws_digest_words(&digest, payload, copy, ws_at_most(whole + i, WS_MAX_WORDS - 1), 1);
 	ws_digest_add(&digest, fields[0], fields[1]);
 	ws_digest_add(&digest, fields[2], fields[3]);
 	ws_digest_add(&digest, fields[4], fields[5]);

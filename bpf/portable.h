@@ -66,6 +66,8 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 
 #else
 
+#include "user/base/base.h"
+
 #define WS_BLOCK static inline int
 #define WS_OPAQUE(x) ((void)0)
 #define WS_REBASE(offset, base) ((offset) += (unsigned long)(base))
@@ -74,6 +76,7 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 /* A rank's tensor can sit at any address. */
 typedef __u16 __attribute__((aligned(1))) ws_loose_u16;
 typedef __u32 __attribute__((aligned(1))) ws_loose_u32;
+typedef __u64 __attribute__((aligned(1))) ws_loose_u64;
 
 WS_INLINE __u32 ws_least(__u32 a, __u32 b)
 {

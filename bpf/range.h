@@ -32,7 +32,7 @@ WS_INLINE void ws_extent_add(struct ws_format format, struct ws_extent *extent, 
 	*extent = seen;
 }
 
-/* Only sums of 16- and 32-bit floats have one. The rest state WS_NO_RANGE. */
+/* Only sums of 16- and 32-bit floats have one. But for blocks, the rest state WS_NO_RANGE. */
 WS_INLINE int ws_has_range(struct ws_call call)
 {
 	return ws_is_float(call.type) && call.type != WS_FLOAT64 && call.op <= WS_AVG &&
@@ -50,4 +50,21 @@ WS_INLINE struct ws_range ws_extent_range(struct ws_format format, const struct 
 		range.highest = ws_exponent(format, ~extent->not_greatest) ?: 1;
 	}
 	return range;
+}
+
+/* `highest` is 1 if any unit is within 2 of wrapping, as the infinities and NaN are, and else 0. */
+WS_INLINE struct ws_range ws_range_of_blocks(const __u64 *payload, __u64 words)
+{
+	const __u64 ones = 0x0101010101010101ULL;
+	__u64 carries = 0;
+
+	WS_FOR(index, words / WS_BLOCK_WORDS, WS_MAX_BLOCKS, 1) {
+		WS_UNROLL
+		for (__u64 i = 0; i < WS_BLOCK_WORDS; i++) {
+			__u64 word = payload[index * WS_BLOCK_WORDS + i] & (i ? ~0ULL : ~0xffULL);
+
+			carries |= (word ^ (word >> 7 & ones) * 0xff) + 2 * ones;
+		}
+	}
+	return (struct ws_range){ .highest = ws_nonzero(carries & ones << 7) };
 }

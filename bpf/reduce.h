@@ -141,16 +141,37 @@ WS_BLOCK ws_sum_wide_tile(struct ws_work *work)
 	return 0;
 }
 
-WS_BLOCK ws_sum_block(struct ws_work *work, __u64 index)
+WS_BLOCK ws_finish_special_block(struct ws_work *work, __u64 index)
 {
 	if (!work)
 		return 0;
-	work->block = (struct ws_block_sum){};
+	WS_EACH_UNIT(i)
+		work->blocks.specials[i] = 0;
 	WS_EACH_CHILD(child, work)
-		ws_block_survey(work, ws_child_packet(work, child), index);
+		ws_block_mark(work, ws_child_packet(work, child), index);
+	ws_block_round(work, index, ws_block_choose_scale(work, index));
+	return ws_block_restore_specials(work, index);
+}
+
+WS_BLOCK ws_sum_blocks(struct ws_work *work)
+{
+	if (!work)
+		return 0;
+	ws_blocks_start(work);
 	WS_EACH_CHILD(child, work)
-		ws_block_add(work, ws_child_packet(work, child), index);
-	return ws_block_round(work, index, ws_block_choose_scale(work, index));
+		ws_blocks_survey(work, ws_child_packet(work, child));
+	WS_FOR(child, WS_READ(work->children) & ~1U, WS_MAX_CHILDREN, 2)
+		ws_blocks_add(work, ws_child_packet(work, child), ws_child_packet(work, child + 1),
+			      1);
+	if (WS_READ(work->children) % 2)
+		ws_blocks_add(work, ws_child_packet(work, work->children - 1), &work->packet, 0);
+	WS_EACH_BLOCK(index, work) {
+		if (WS_RARELY(WS_READ(work->range.highest)))
+			ws_finish_special_block(work, index);
+		else
+			ws_block_round(work, index, ws_block_choose_scale(work, index));
+	}
+	return 0;
 }
 
 /* A zero sum is -0 only if every addend is -0. The sums have left +0 there. */
@@ -178,11 +199,8 @@ WS_BLOCK ws_reduce(struct ws_work *work)
 		ws_fold_rows(work, call.op);
 		return 0;
 	}
-	if (call.encoding == WS_IN_BLOCKS) {
-		WS_FOR(index, work->words / WS_BLOCK_WORDS, WS_MAX_BLOCKS, 1)
-			ws_sum_block(work, index);
-		return 0;
-	}
+	if (call.encoding == WS_IN_BLOCKS)
+		return ws_sum_blocks(work);
 
 	work->narrow.slack = ws_narrow_slack(ws_format_of(call.type), work->range, work->children);
 	work->went_wide = work->narrow.slack < 0;
@@ -211,7 +229,9 @@ WS_BLOCK ws_state_range(struct ws_work *work)
 	if (!work)
 		return 0;
 	work->packet.header.range = WS_NO_RANGE;
-	if (ws_has_range(work->packet.header.call))
+	if (work->packet.header.call.encoding == WS_IN_BLOCKS)
+		work->packet.header.range = ws_range_of_blocks(work->packet.payload, work->words);
+	else if (ws_has_range(work->packet.header.call))
 		WS_FOR_SHORT_FORMAT(work, ws_survey, work);
 	return 0;
 }

@@ -4,10 +4,13 @@
 #include "bpf/checksum.h"
 #include "bpf/range.h"
 
-static inline struct ws_range ws_range_of(struct ws_call call, const void *values, __u32 words)
+WS_VECTORISED __attribute__((unused)) static struct ws_range
+ws_range_of(struct ws_call call, const void *values, __u32 words)
 {
 	struct ws_extent extent = WS_EMPTY_EXTENT;
 
+	if (call.encoding == WS_IN_BLOCKS)
+		return ws_range_of_blocks(values, words);
 	if (!ws_has_range(call))
 		return WS_NO_RANGE;
 	if (call.type == WS_FLOAT32)

@@ -15,48 +15,64 @@ static const __u8 ws_special_of[256] = { [WS_INFINITE_UNITS] = WS_SAW_PLUS_INF,
 	(WS_INFINITE_UNITS << 8 | (__u8)-WS_INFINITE_UNITS << 16 | (__u32)(__u8)WS_NAN_UNITS << 24)
 
 #define WS_EACH_UNIT(i) WS_UNROLL for (int(i) = 0; (i) < WS_BLOCK_VALUES; (i)++)
+#define WS_EACH_BLOCK(index, work)                                                                 \
+	WS_FOR(index, WS_READ((work)->words) / WS_BLOCK_WORDS, WS_MAX_BLOCKS, 1)
 
 WS_INLINE struct ws_block *ws_block_in(const struct ws_packet *packet, __u64 index)
 {
-	return (struct ws_block *)packet->payload + ws_at_most(index, WS_MAX_BLOCKS - 1);
+	return (struct ws_block *)packet->payload + index;
 }
 
-/* Whether any byte but the scale is within 2 of wrapping. */
-WS_INLINE int ws_block_may_be_special(const struct ws_block *block)
+WS_BLOCK ws_blocks_start(struct ws_work *work)
 {
-	const __u64 ones = 0x0101010101010101ULL;
-	__u64 carries = 0;
-
-	WS_UNROLL
-	for (__u32 i = 0; i < WS_BLOCK_WORDS; i++) {
-		__u64 word = ((const __u64 *)block)[i] >> (i ? 0 : 8);
-
-		carries |= (word ^ (word >> 7 & ones) * 0xff) + 2 * ones;
+	if (!work)
+		return 0;
+	WS_EACH_BLOCK(index, work) {
+		work->blocks.top_scales[index] = 0;
+		WS_EACH_UNIT(i)
+			work->blocks.sums[index][i] = 0;
 	}
-	return (carries & ones << 7) != 0;
-}
-
-WS_BLOCK ws_block_survey(struct ws_work *work, const struct ws_packet *row, __u64 index)
-{
-	if (work && row && ws_block_in(row, index)->scale > work->block.top_scale)
-		work->block.top_scale = ws_block_in(row, index)->scale;
 	return 0;
 }
 
-WS_BLOCK ws_block_add(struct ws_work *work, const struct ws_packet *row, __u64 index)
+WS_BLOCK ws_blocks_survey(struct ws_work *work, const struct ws_packet *row)
 {
 	if (!work || !row)
 		return 0;
+	WS_EACH_BLOCK(index, work) {
+		__u8 *top = &work->blocks.top_scales[index];
 
-	const struct ws_block *block = ws_block_in(row, index);
-	__s64 weight = 1LL << WS_SCALES_KEPT >> ws_least(work->block.top_scale - block->scale, 63);
+		*top += ws_block_in(row, index)->scale -
+			ws_least(*top, ws_block_in(row, index)->scale);
+	}
+	return 0;
+}
 
-	WS_EACH_UNIT(i)
-	work->block.sums[i] += block->units[i] * weight;
-	if (WS_RARELY(ws_block_may_be_special(block))) {
-		work->block.has_specials = 1;
+WS_INLINE __s64 ws_block_weight(const struct ws_block *block, __u64 top_scale)
+{
+	return 1LL << WS_SCALES_KEPT >> ws_least(top_scale - block->scale, 63) % 64;
+}
+
+/* Takes two rows at once. For a single one, `second` is any row and `keeps_second` 0. */
+WS_BLOCK ws_blocks_add(struct ws_work *work, const struct ws_packet *first,
+		       const struct ws_packet *second, __s64 keeps_second)
+{
+	if (!work || !first || !second)
+		return 0;
+	WS_EACH_BLOCK(index, work) {
+		const struct ws_block *one = ws_block_in(first, index);
+		const struct ws_block *other = ws_block_in(second, index);
+		__s64 *sums = work->blocks.sums[index];
+		__s64 ones = ws_block_weight(one, work->blocks.top_scales[index]);
+		__s64 others = ws_block_weight(other, work->blocks.top_scales[index]) *
+			       keeps_second;
+
+		WS_OPAQUE(one);
+		WS_OPAQUE(other);
+		WS_OPAQUE(sums);
+		WS_OPAQUE(others);
 		WS_EACH_UNIT(i)
-		work->block.specials[i] |= ws_special_of[(__u8)block->units[i]];
+			sums[i] += one->units[i] * ones + other->units[i] * others;
 	}
 	return 0;
 }
@@ -68,21 +84,48 @@ WS_INLINE __u64 ws_sign_mask(__s64 number)
 	return number >> 63;
 }
 
+/* Notes a row's infinities and NaNs, whose sums then have no say in the scale. */
+WS_BLOCK ws_block_mark(struct ws_work *work, const struct ws_packet *row, __u64 index)
+{
+	if (!work || !row)
+		return 0;
+	index = ws_at_most(index, WS_MAX_BLOCKS - 1);
+	WS_EACH_UNIT(i) {
+		__u8 special = ws_special_of[(__u8)ws_block_in(row, index)->units[i]];
+
+		work->blocks.specials[i] |= special;
+		work->blocks.sums[index][i] &= ws_sign_mask(special - 1);
+	}
+	return 0;
+}
+
+WS_BLOCK ws_block_restore_specials(struct ws_work *work, __u64 index)
+{
+	if (!work)
+		return 0;
+
+	struct ws_block *block = ws_block_in(&work->packet, ws_at_most(index, WS_MAX_BLOCKS - 1));
+
+	WS_EACH_UNIT(i)
+		block->units[i] |= WS_UNITS_OF_SPECIALS >> 8 * (work->blocks.specials[i] % 4);
+	return 0;
+}
+
 /* Returns how far the sums are shifted, and sets the block's scale. */
 WS_BLOCK ws_block_choose_scale(struct ws_work *work, __u64 index)
 {
 	if (!work)
 		return 0;
+	index = ws_at_most(index, WS_MAX_BLOCKS - 1);
 
-	struct ws_block_sum *sum = &work->block;
-	__s64 base = (__s64)sum->top_scale - WS_SCALES_KEPT;
+	const __s64 *sums = work->blocks.sums[index];
+	__s64 base = (__s64)work->blocks.top_scales[index] - WS_SCALES_KEPT;
 	__s64 scale = 0;
 	__u64 most = 0;
 
-	WS_EACH_UNIT(i)
-	{
-		__u64 finite = sum->sums[i] &= ws_sign_mask(sum->specials[i] - 1);
-		__u64 magnitude = ws_negate_if(finite, ws_sign_mask((__s64)finite));
+	WS_OPAQUE(sums);
+	WS_EACH_UNIT(i) {
+		__u64 magnitude = ws_negate_if(sums[i], ws_sign_mask(sums[i]));
 
 		most += (magnitude - most) & ws_sign_mask((__s64)(most - magnitude));
 	}
@@ -103,24 +146,31 @@ WS_BLOCK ws_block_round(struct ws_work *work, __u64 index, __u64 shift)
 {
 	if (!work)
 		return 0;
+	index = ws_at_most(index, WS_MAX_BLOCKS - 1);
 
-	const struct ws_block_sum *sum = &work->block;
+	const __s64 *sums = work->blocks.sums[index];
 	struct ws_block *block = ws_block_in(&work->packet, index);
 	__u64 unit = (__u64)(work->divisor ?: 1) << shift % 64;
 
-	WS_EACH_UNIT(i)
-	{
-		__u64 sign = ws_sign_mask(sum->sums[i]);
-		__u64 magnitude = ws_negate_if(sum->sums[i], sign);
+	WS_OPAQUE(sums);
+	WS_OPAQUE(block);
+	if (unit > 1 && !(unit & (unit - 1)) && block->scale < WS_MOST_SCALE) { /* no division */
+		__s64 almost_half = (__s64)(unit / 2 - 1);
+
+		shift = ws_top_bit(unit) % 64;
+		WS_EACH_UNIT(i)
+			block->units[i] = (__s8)((sums[i] + almost_half + (sums[i] >> shift & 1)) >>
+						 shift);
+		return 0;
+	}
+	WS_EACH_UNIT(i) {
+		__u64 sign = ws_sign_mask(sums[i]);
+		__u64 magnitude = ws_negate_if(sums[i], sign);
 		__u64 units = magnitude / unit;
 
 		units -= ws_sign_mask((__s64)(unit - 2 * (magnitude - units * unit) - units % 2));
 		/* Past the greatest scale, that is infinite. */
 		block->units[i] = (__s8)ws_negate_if(ws_least(units, WS_INFINITE_UNITS), sign);
-	}
-	if (WS_RARELY(sum->has_specials)) {
-		WS_EACH_UNIT(i)
-		block->units[i] |= WS_UNITS_OF_SPECIALS >> 8 * (sum->specials[i] % 4);
 	}
 	return 0;
 }

@@ -35,12 +35,10 @@ struct ws_wide {
 	__u32 digits[2 + WS_LIMBS + 1];
 };
 
-/* One block of every child's. */
-struct ws_block_sum {
-	__s64 sums[WS_BLOCK_VALUES];
-	__u8 specials[WS_BLOCK_VALUES];
-	__u8 has_specials;
-	__u64 top_scale;
+struct ws_block_sums {
+	__s64 sums[WS_MAX_BLOCKS][WS_BLOCK_VALUES];
+	__u8 top_scales[WS_MAX_BLOCKS];
+	__u8 specials[WS_BLOCK_VALUES]; /* of the block in hand */
 };
 
 /* Masks that treat a word as a vector of one type. */
@@ -78,7 +76,7 @@ struct ws_work {
 	union {
 		struct ws_narrow narrow;
 		struct ws_wide wide;
-		struct ws_block_sum block;
+		struct ws_block_sums blocks;
 		struct ws_extent extent;
 		struct {
 			struct ws_lanes lanes;

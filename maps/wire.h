@@ -104,8 +104,8 @@ struct ws_call {
 
 /* What a sender saw in a floating-point chunk, so that the aggregator need not look. */
 struct ws_range {
-	__u8 lowest; /* biased exponents of the nonzero values; a subnormal counts as 1 */
-	__u8 highest;
+	__u8 lowest;  /* biased exponents of the nonzero values; a subnormal counts as 1 */
+	__u8 highest; /* in blocks, only whether one of them may be infinite or NaN */
 	__u8 negative_zero;
 };
 

@@ -25,6 +25,7 @@ from peers import best_peers
 
 ROUTER = Network()
 SIDECAR = Network("sidecar")
+BLOCK_VALUES = 45 * 31  # in a packet
 
 COMPARISON = ("Network", "Call", "wiresum, ms", "Best peer", "ms", "Ratio", "Goal")
 
@@ -176,8 +177,8 @@ def xdp() -> Rows:
     printed = subprocess.check_output([BUILD / "bench/xdp_speed", BUILD / "gradients.f32"])
     for row in map(json.loads, printed.splitlines()):
         net_ns = row["packet_ns"] - row["empty_ns"]
-        goal = 15 if row["input"] == "real gradients" else None
-        gbit = judged(8 * PAYLOAD_BYTES / net_ns, goal, digits=1)
+        carried, goal = (4 * BLOCK_VALUES, 50) if "blocks" in row["type"] else (PAYLOAD_BYTES, 25)
+        gbit = judged(8 * carried / net_ns, goal if row["input"] == "real gradients" else None, 1)
         call = f"{row['type']} {row['op']}"
         yield row["input"], call, f"{row['wide']:.0%}", row["packet_ns"], net_ns, *gbit
 

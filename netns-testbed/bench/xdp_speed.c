@@ -3,10 +3,12 @@
  * contribution and for every copy of every result. Prints a line of JSON for each kind of input.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/support/check.h"
 #include "tests/support/inputs.h"
 #include "user/base/names.h"
+#include "user/client/codec.h"
 
 #define SLOTS 256 /* what a job gets at 200 Mbit/s */
 #define PASSES 7
@@ -35,7 +37,7 @@ static double empty_packet_ns(struct rig *rig)
 	return (double)rig->program_ns / MADE_CHUNKS;
 }
 
-static void measure(struct rig *rig, const char *input, int type, int op, gradient_chunk *chunks,
+static void measure(struct rig *rig, const char *input, struct ws_call call, gradient_chunk *chunks,
 		    size_t count)
 {
 	struct ws_stage_counters totals;
@@ -47,15 +49,15 @@ static void measure(struct rig *rig, const char *input, int type, int op, gradie
 	for (int pass = 0; pass < PASSES; pass++) {
 		rig->program_ns = 0;
 		for (size_t i = 0; i < count; i++)
-			rig_reduce(rig, (struct ws_call){ .type = type, .op = op }, chunks[i],
-				   WS_MAX_WORDS, result);
+			rig_reduce(rig, call, chunks[i], WS_MAX_WORDS, result);
 		packet_ns[pass] = (double)rig->program_ns / (double)(count * GRADIENT_RANKS);
 		empty_ns[pass] = empty_packet_ns(rig);
 	}
 	assert_ok(ws_loader_read_stage_counters(&rig->loader, rig->stage.index, &totals));
 	printf("{\"input\": \"%s\", \"type\": \"%s\", \"op\": \"%s\", \"packet_ns\": %.0f, "
 	       "\"empty_ns\": %.0f, \"wide\": %.3f}\n",
-	       input, ws_type_names[type], ws_op_names[op], median(packet_ns), median(empty_ns),
+	       input, call.encoding ? "int8 blocks" : ws_type_names[call.type],
+	       ws_op_names[call.op], median(packet_ns), median(empty_ns),
 	       (double)totals.wide_chunks / (double)totals.chunks);
 }
 
@@ -65,7 +67,29 @@ static void measure_family(struct rig *rig, enum family family, int type, int op
 
 	for (size_t i = 0; i < MADE_CHUNKS; i++)
 		fill_rows(family, type, made[i], GRADIENT_RANKS);
-	measure(rig, family_names[family], type, op, made, MADE_CHUNKS);
+	measure(rig, family_names[family], (struct ws_call){ .type = type, .op = op }, made,
+		MADE_CHUNKS);
+}
+
+/* Each packet takes four recorded chunks. */
+static void measure_blocks(struct rig *rig, gradient_chunk *gradients, size_t count)
+{
+	struct ws_codec codec = ws_codec_for(WS_TO_INT8, WS_FLOAT32, WS_AVG, SIZE_MAX,
+					     sizeof(rig_row));
+	gradient_chunk *packed = ws_zeros(count / 4, sizeof(*packed));
+	rig_row values[4];
+
+	for (size_t i = 0; i < count / 4 * GRADIENT_RANKS; i++) {
+		for (size_t k = 0; k < 4; k++)
+			memcpy(values[k], gradients[i / GRADIENT_RANKS * 4 + k][i % GRADIENT_RANKS],
+			       sizeof(rig_row));
+		ws_codec_encode(codec, values, codec.chunk_bytes,
+				packed[i / GRADIENT_RANKS][i % GRADIENT_RANKS]);
+	}
+	measure(rig, "real gradients",
+		(struct ws_call){ .type = WS_FLOAT32, .op = WS_AVG, .encoding = WS_IN_BLOCKS },
+		packed, count / 4);
+	free(packed);
 }
 
 int main(int argc, char **argv)
@@ -74,7 +98,8 @@ int main(int argc, char **argv)
 	gradient_chunk *gradients = map_gradients(argc > 1 ? argv[1] : NULL, &count);
 	struct rig *rig = rig_open(true);
 
-	measure(rig, "real gradients", WS_FLOAT32, WS_SUM, gradients, count);
+	measure(rig, "real gradients", (struct ws_call){ .type = WS_FLOAT32 }, gradients, count);
+	measure_blocks(rig, gradients, count);
 	for (enum family family = 0; family < FAMILIES; family++)
 		measure_family(rig, family, WS_FLOAT32, WS_SUM);
 	for (int type = WS_FLOAT32; type <= WS_BFLOAT16; type++) {

@@ -220,7 +220,7 @@ static void check_block(const struct ws_block *result, uint32_t index, uint32_t 
 	}
 }
 
-static void fill_blocks(uint32_t index, uint32_t children)
+static void fill_blocks(uint32_t index, uint32_t children, bool has_specials)
 {
 	static const uint32_t spreads[] = { 1, 2, 4, 40 };
 	static const __s8 specials[] = { WS_INFINITE_UNITS, -WS_INFINITE_UNITS, WS_NAN_UNITS };
@@ -238,7 +238,7 @@ static void fill_blocks(uint32_t index, uint32_t children)
 			int units = (int)random_below(2 * WS_MOST_UNITS + 1) - WS_MOST_UNITS;
 
 			block->units[i] = (__s8)(cancels ? -before->units[i] : units);
-			if (index % 5 == 2 && !random_below(4 * children))
+			if (has_specials && index % 5 == 2 && !random_below(4 * children))
 				block->units[i] = specials[random_below(WS_COUNT_OF(specials))];
 		}
 	}
@@ -256,7 +256,7 @@ static void blocks_are_summed_exactly_and_rounded_once(void **state)
 			rig_row result;
 
 			for (uint32_t index = 0; index < blocks; index++)
-				fill_blocks(index, fan_ins[i]);
+				fill_blocks(index, fan_ins[i], round % 4 < 2);
 			rig_reduce(*state, call, rows, blocks * WS_BLOCK_WORDS, result);
 			for (uint32_t index = 0; index < blocks; index++)
 				check_block((struct ws_block *)result + index, index, fan_ins[i],

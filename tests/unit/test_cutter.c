@@ -30,7 +30,7 @@ static void there_and_back(struct ws_codec codec, size_t offset, uint32_t bytes,
 	ws_codec_decode(codec, payload, to + offset, bytes);
 }
 
-/* Surveys come back as late as they can, or at once. Returns a digest of the pieces. */
+/* Censuses come back as late as they can, or at once. Returns a digest of the pieces. */
 static uint64_t cut_all(struct ws_cutter *cutter, const struct ws_tensor *tensor, bool is_late)
 {
 	struct ws_piece piece = {};
@@ -39,25 +39,25 @@ static uint64_t cut_all(struct ws_cutter *cutter, const struct ws_tensor *tensor
 
 	do {
 		while (!ws_cut(cutter, tensor, &piece)) {
-			struct ws_survey *oldest = &cutter->surveys[merged++ % 2];
+			struct ws_census *oldest = &cutter->censuses[merged++ % 2];
 
 			assert_false(oldest->is_merged);
-			ws_survey_merge(oldest, NULL, 0);
+			ws_census_merge(oldest, NULL, 0);
 		}
 		assert_in_range(piece.words, 1,
 				ws_codec_words(tensor->codec, tensor->codec.chunk_bytes));
-		assert_true(digest || (!piece.offset && !piece.survey));
+		assert_true(digest || (!piece.offset && !piece.census));
 		digest = ((digest * 31 + piece.offset) * 31 + piece.bytes) | 1ULL << 63;
-		if (piece.survey && !is_late)
-			ws_survey_merge(piece.survey, NULL, 0);
+		if (piece.census && !is_late)
+			ws_census_merge(piece.census, NULL, 0);
 		if (piece.bytes)
 			there_and_back(tensor->codec, piece.offset, piece.bytes, output);
 	} while (!ws_piece_is_last(piece, tensor));
-	assert_true(!is_late || merged == cutter->surveys_cut);
+	assert_true(!is_late || merged == cutter->censuses_cut);
 	return digest;
 }
 
-static void leaving_zeros_out_changes_no_bit_whenever_the_surveys_come(void **state)
+static void leaving_zeros_out_changes_no_bit_whenever_the_censuses_come(void **state)
 {
 	static struct ws_cutter cutter;
 
@@ -82,7 +82,7 @@ static void leaving_zeros_out_changes_no_bit_whenever_the_surveys_come(void **st
 	assert_true(cutter.zero_bytes > 100UL * MOST_BYTES);
 }
 
-static void a_call_that_ends_just_past_a_survey_awaits_the_next(void **state)
+static void a_call_that_ends_just_past_a_census_awaits_the_next(void **state)
 {
 	static struct ws_cutter cutter;
 
@@ -99,8 +99,8 @@ static void a_call_that_ends_just_past_a_survey_awaits_the_next(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(leaving_zeros_out_changes_no_bit_whenever_the_surveys_come),
-		cmocka_unit_test(a_call_that_ends_just_past_a_survey_awaits_the_next),
+		cmocka_unit_test(leaving_zeros_out_changes_no_bit_whenever_the_censuses_come),
+		cmocka_unit_test(a_call_that_ends_just_past_a_census_awaits_the_next),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

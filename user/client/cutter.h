@@ -1,6 +1,6 @@
 /*
  * Cuts a call into pieces, a packet each, alike on every rank. A long call leaves out what is zero
- * on all ranks: ahead of its values it sends surveys, bitmaps that the stages OR. Pure.
+ * on all ranks: ahead of its values it sends censuses, bitmaps that the stages OR. Pure.
  */
 #pragma once
 
@@ -8,11 +8,11 @@
 
 #include "user/client/codec.h"
 
-/* They keep the wire busy until the first survey is back. */
-#define WS_UNSURVEYED_CHUNKS 64
+/* They keep the wire busy until the first census is back. */
+#define WS_UNCOUNTED_CHUNKS 64
 
 /* A bit for each grain of the call from `start` on, set unless all the grain's bits are zero. */
-struct ws_survey {
+struct ws_census {
 	size_t start;
 	size_t end;
 	bool is_merged; /* with the other ranks', and no longer this rank's own */
@@ -21,9 +21,9 @@ struct ws_survey {
 
 struct ws_piece {
 	size_t offset;
-	uint32_t bytes;		  /* of the caller's; 0 in a survey, and in an empty call */
+	uint32_t bytes;		  /* of the caller's; 0 in a census, and in an empty call */
 	uint32_t words;		  /* of payload */
-	struct ws_survey *survey; /* or NULL; it lasts until it is merged */
+	struct ws_census *census; /* or NULL; it lasts until it is merged */
 };
 
 struct ws_tensor {
@@ -36,11 +36,11 @@ struct ws_tensor {
 /* Zeros, to start with. */
 struct ws_cutter {
 	size_t offset;
-	size_t surveyed; /* up to here */
-	uint32_t surveys_cut;
-	uint32_t surveys_passed;
+	size_t counted; /* up to here */
+	uint32_t censuses_cut;
+	uint32_t censuses_passed;
 	uint64_t zero_bytes; /* that it has left out, of all calls */
-	struct ws_survey surveys[2];
+	struct ws_census censuses[2];
 };
 
 static inline bool ws_piece_is_last(struct ws_piece piece, const struct ws_tensor *tensor)
@@ -49,8 +49,8 @@ static inline bool ws_piece_is_last(struct ws_piece piece, const struct ws_tenso
 }
 
 /*
- * Gives the next piece, or returns false while that awaits a survey. It zeroes the output where it
+ * Gives the next piece, or returns false while that awaits a census. It zeroes the output where it
  * leaves something out. After a last piece it is ready for another tensor.
  */
 bool ws_cut(struct ws_cutter *cutter, const struct ws_tensor *tensor, struct ws_piece *piece);
-void ws_survey_merge(struct ws_survey *survey, const __u64 *bits, uint32_t words);
+void ws_census_merge(struct ws_census *census, const __u64 *bits, uint32_t words);

@@ -124,9 +124,9 @@ static const void *load(struct ws_stream *stream, const struct ws_chunk *chunk,
 	uint32_t remaining = (tensor->bytes - piece.offset) / ws_type_bytes(tensor->codec.type);
 	const void *values = piece.bytes ? tensor->input + piece.offset : "";
 
-	if (piece.survey) {
+	if (piece.census) {
 		*call = (struct ws_call){ remaining, WS_UINT64, .op = WS_OR };
-		return piece.survey->bits;
+		return piece.census->bits;
 	}
 	*call = (struct ws_call){ remaining, tensor->codec.wire_type, chunk->request->op,
 				  tensor->codec.encoding, ends_call(chunk) };
@@ -281,8 +281,8 @@ void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const _
 	const struct ws_tensor *tensor = &chunk->request->tensor;
 	struct ws_piece piece = chunk->piece;
 
-	if (piece.survey)
-		ws_survey_merge(piece.survey, result, piece.words);
+	if (piece.census)
+		ws_census_merge(piece.census, result, piece.words);
 	else if (piece.bytes)
 		ws_codec_decode(tensor->codec, result, tensor->output + piece.offset, piece.bytes);
 	memcpy(stream->kept[chunk - stream->window], result, (size_t)piece.words * WS_WORD_BYTES);
@@ -344,7 +344,7 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		bool from_xdp = stream->course->legs[header->tree].root == WS_IN_XDP;
 
 		ws_stream_deliver(stream, chunk, packet->payload);
-		if (!chunk->piece.survey)
+		if (!chunk->piece.census)
 			++*(from_xdp ? &stream->statistics.xdp_chunks :
 				       &stream->statistics.host_chunks);
 		stream->flying--;
