@@ -54,22 +54,36 @@ WS_INLINE struct ws_digest ws_digest_of(const void *payload, __u64 words, __u64 
 
 #else
 
-/* The running sums are weights that count down, in which form no word waits for the one before. */
-WS_VECTORISED __attribute__((unused)) static struct ws_digest ws_digest_of(const void *payload,
-									   __u32 words, __u64 *copy)
+#define WS_DIGEST_LANES 4
+
+typedef __u64 ws_word_lanes
+	__attribute__((vector_size(WS_DIGEST_LANES * WS_WORD_BYTES), aligned(1)));
+
+/* Each lane digests every fourth word, and the whole's digest follows from theirs. */
+WS_IN_VECTORS struct ws_digest ws_digest_of(const void *payload, __u64 words, __u64 *copy)
 {
 	struct ws_digest digest = {};
+	ws_word_lanes sums[2] = {};
+	ws_word_lanes weighted[2] = {};
 
 	if (copy)
-		__builtin_memcpy(copy, payload, (__u64)words * WS_WORD_BYTES);
-	for (__u32 i = 0; i < words; i++) {
-		__u64 word = ((const ws_loose_u64 *)payload)[i];
+		__builtin_memcpy(copy, payload, words * WS_WORD_BYTES);
+	for (__u64 i = 0; i < words / WS_DIGEST_LANES; i++) {
+		ws_word_lanes these = ((const ws_word_lanes *)payload)[i];
 
-		digest.sum[0] += (__u32)word;
-		digest.sum[1] += word >> 32;
-		digest.weighted[0] += (__u64)(__u32)word * (words - i);
-		digest.weighted[1] += (word >> 32) * (words - i);
+		weighted[0] += sums[0] += these & 0xffffffff;
+		weighted[1] += sums[1] += these >> 32;
 	}
+	for (int half = 0; half < 2; half++) {
+		for (int k = 0; k < WS_DIGEST_LANES; k++) {
+			digest.sum[half] += sums[half][k];
+			digest.weighted[half] += WS_DIGEST_LANES * weighted[half][k] -
+						 k * sums[half][k];
+		}
+	}
+	for (__u64 i = words - words % WS_DIGEST_LANES; i < words; i++)
+		ws_digest_add(&digest, ((const ws_loose_u32 *)payload)[2 * i],
+			      ((const ws_loose_u32 *)payload)[2 * i + 1]);
 	return digest;
 }
 

@@ -61,7 +61,7 @@ WS_INLINE __u64 ws_wrapping_sum(__u64 high, __u64 a, __u64 b)
 	return ((a & ~high) + (b & ~high)) ^ ((a ^ b) & high);
 }
 
-WS_BLOCK ws_fold(struct ws_work *work, const struct ws_packet *row, __u32 op)
+WS_VECTOR_BLOCK ws_fold(struct ws_work *work, const struct ws_packet *row, __u32 op)
 {
 	if (!work || !row)
 		return 0;

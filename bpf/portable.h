@@ -14,6 +14,7 @@
  * In return it must test its pointers for NULL and bound every number that it is given.
  */
 #define WS_BLOCK __attribute__((noinline)) int
+#define WS_VECTOR_BLOCK WS_BLOCK
 /* Hides a value from clang, which would undo masks and bounds that the verifier needs. */
 #define WS_OPAQUE(x) asm volatile("" : "+r"(x))
 /* Turns an offset into base + offset where it is. clang would copy the base first. */
@@ -69,6 +70,8 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 #include "user/base/base.h"
 
 #define WS_BLOCK static inline int
+#define WS_IN_VECTORS WS_VECTORISED __attribute__((unused)) static
+#define WS_VECTOR_BLOCK WS_IN_VECTORS int
 #define WS_OPAQUE(x) ((void)0)
 #define WS_REBASE(offset, base) ((offset) += (unsigned long)(base))
 #define WS_UNROLL

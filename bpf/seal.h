@@ -4,8 +4,7 @@
 #include "bpf/checksum.h"
 #include "bpf/range.h"
 
-WS_VECTORISED __attribute__((unused)) static struct ws_range
-ws_range_of(struct ws_call call, const void *values, __u32 words)
+WS_IN_VECTORS struct ws_range ws_range_of(struct ws_call call, const void *values, __u32 words)
 {
 	struct ws_extent extent = WS_EMPTY_EXTENT;
 

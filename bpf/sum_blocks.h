@@ -54,8 +54,8 @@ WS_INLINE __s64 ws_block_weight(const struct ws_block *block, __u64 top_scale)
 }
 
 /* Takes two rows at once. For a single one, `second` is any row and `keeps_second` 0. */
-WS_BLOCK ws_blocks_add(struct ws_work *work, const struct ws_packet *first,
-		       const struct ws_packet *second, __s64 keeps_second)
+WS_VECTOR_BLOCK ws_blocks_add(struct ws_work *work, const struct ws_packet *first,
+			      const struct ws_packet *second, __s64 keeps_second)
 {
 	if (!work || !first || !second)
 		return 0;

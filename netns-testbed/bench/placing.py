@@ -54,10 +54,13 @@ def _jobs_until_avoided(jobs: list[Times], host: int) -> int:
 
 
 def placed_hosts() -> Rows:
-    yield "Hosts from", "Steps in a second", "Of the gap", "Goal", "Jobs until it avoids a host"
+    yield (
+        *("Hosts from", "Steps in a second", "Of the gap", "Goal"),
+        *("Once it has tried each host", "Jobs until it avoids a host"),
+    )
     sources = [found for job in (1, 2) if (found := find(f"job_{job}_norm.csv"))]
     if not sources:
-        yield MISSING, *[""] * 4
+        yield MISSING, *[""] * 5
         return
     with tempfile.NamedTemporaryFile("r") as file:
         write_times(sources, HOSTS, SLOW, Path(file.name))
@@ -65,7 +68,7 @@ def placed_hosts() -> Rows:
     jobs = [rows[i * STEPS : (i + 1) * STEPS] for i in range(JOBS)]
     with Network(hosts=HOSTS).up(agents=True):
         oracle = statistics.mean(_run(_fastest(steps), steps) for steps in jobs)
-    yield "an oracle", f"{oracle:.2f}", "", "", ""
+    yield "an oracle", f"{oracle:.2f}", "", "", "", ""
     lowest = 0.0
     for learner in ("random", "esdp", "thompson"):
         with Network(hosts=HOSTS, options=f"--learner {learner}").up(agents=True):
@@ -76,7 +79,8 @@ def placed_hosts() -> Rows:
         speed = statistics.mean(speed for _, speed in runs)
         lowest = lowest or speed
         closed = judged((speed - lowest) / (oracle - lowest), 0.8 if is_default else None)
-        yield learner, f"{speed:.2f}", *closed, until
+        later = statistics.mean(speed for _, speed in runs[HOSTS // JOB_HOSTS :])
+        yield learner, f"{speed:.2f}", *closed, f"{(later - lowest) / (oracle - lowest):.2f}", until
 
 
 def _reduce(hosts: str, calls: int) -> list[object]:

@@ -103,7 +103,10 @@ void ws_plan_size_windows(struct ws_plan *plan, uint64_t rate_bps, int64_t round
 	uint32_t window = power_of_two_for(chunks_per_ns * (double)(2 * round_trip_ns + SLACK_NS),
 					   LEAST_WINDOW, WS_WINDOW);
 
-	plan->turn = (uint32_t)MIN(chunks_per_ns * SLACK_NS + 1, WS_LONGEST_TURN);
+	/* On fast links the cores count for more than the queues, and long bursts cost them less.
+	 */
+	plan->turn = (uint32_t)MAX(MIN(chunks_per_ns * SLACK_NS + 1, WS_USUAL_TURN),
+				   MIN(chunks_per_ns * WS_MS / 2, WS_LONGEST_TURN));
 	/* Twice its share, since runs of chunks fall unevenly. */
 	for (struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count; tree++)
 		tree->slots = power_of_two_for(2.0 * window * tree->weight / WS_WHOLE_WEIGHT,
