@@ -107,7 +107,7 @@ WS_INLINE __u32 ws_checksum(const struct ws_header *header, const void *payload,
 	struct ws_digest digest = ws_digest_of(payload, words, copy);
 
 	ws_digest_add(&digest, fields[0], fields[1]);
-	ws_digest_add(&digest, fields[2], fields[3]);
+	ws_digest_add(&digest, (__u32)header->key, header->key >> 32);
 	ws_digest_add(&digest, fields[4], fields[5]);
 	ws_digest_add(&digest, fields[6], 0);
 	*plain_sum = digest.sum[0] + digest.sum[1];

@@ -70,7 +70,7 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 #include "user/base/base.h"
 
 #define WS_BLOCK static inline int
-#define WS_IN_VECTORS WS_VECTORISED __attribute__((unused)) static
+#define WS_IN_VECTORS WS_VECTORISED static inline
 #define WS_VECTOR_BLOCK WS_IN_VECTORS int
 #define WS_OPAQUE(x) ((void)0)
 #define WS_REBASE(offset, base) ((offset) += (unsigned long)(base))

@@ -11,7 +11,7 @@ KERNEL_TROUBLE = re.compile(rb"WARNING: |BUG[: ]|Oops|XDP_WARN|refcount_t|hw csu
 
 
 def pytest_collection_modifyitems(items):
-    """PyTorch's long tests start first, and those that run alone last, so that no core waits."""
+    """PyTorch's tests, which compute, go beside those that wait. The lone ones come last."""
     items.sort(key=lambda one: ("alone" in one.keywords, one.path.parent.name != "torch"))
 
 

@@ -20,8 +20,8 @@ def mode(request):
 def test_small_whole_numbers_survive_in_fewer_chunks(router, path, mode):
     env, per_chunk = mode
     job = router().job(4, env=env)
-    job.reduce(100 * per_chunk, tame=True)
-    assert job.statistics("xdp_chunks" if path == "xdp" else "host_chunks") == [100] * 4
+    job.reduce(70 * per_chunk, tame=True)
+    assert job.statistics("xdp_chunks" if path == "xdp" else "host_chunks") == [70] * 4
     for dtype in FLOATS:
         for count in [*range(1390, 1430, 3), 2 * per_chunk + 1]:
             op = ["sum", "avg"][count % 2]

@@ -11,7 +11,7 @@ NAT = "table ip nat { chain out { type nat hook postrouting priority 100; masque
 def assert_whole_chunks(job, payload_bytes):
     job.reduce(COUNT)
     chunks = job.statistics("xdp_chunks")[0] + job.statistics("host_chunks")[0]
-    assert chunks == -(-4 * COUNT // payload_bytes)
+    assert chunks == -(-4 * COUNT // payload_bytes) + 1  # and a census
 
 
 def test_one_host_has_a_lower_mtu(router, path):

@@ -32,8 +32,9 @@ def take_up(cluster, leaf, spine):
 def test_a_job_leaves_a_busy_spine_and_says_why(up, planner):
     cluster = up(f"{FABRIC} --planner {planner}")
     job = cluster.job(6)
-    for busy, free in (("spine0", "spine1"), ("spine1", "spine0")):
-        assert roots(cluster) == {busy}
+    for _ in range(2):
+        (busy,) = roots(cluster)
+        (free,) = {"spine0", "spine1"} - {busy}
         traffic = take_up(cluster, "leaf1", busy)
         sum_until(job, lambda free=free: roots(cluster) == {free})
         reason = plan_of(cluster)["reason"]

@@ -120,9 +120,11 @@ def test_the_maps_account_for_every_sum(up):
     job.reduce(PER_CHUNK + 2)
     report = cluster.show()
     served = report["aggregators"][0]["served"]
-    assert (served["reduced"], served["stored"]) == (1002, 3 * 1002)
-    assert [(j["chunks"], j["bytes"]) for j in report["jobs"]] == [(1002, 1001 * CHUNK_BYTES + 8)]
-    assert job.statistics("xdp_chunks") == [1002] * 4
+    assert (served["reduced"], served["stored"]) == (1003, 3 * 1003)
+    census_bytes = 664  # a bit for each 256 bytes after the first 64 chunks, in whole words
+    (shown,) = report["jobs"]
+    assert (shown["chunks"], shown["bytes"]) == (1003, 1001 * CHUNK_BYTES + 8 + census_bytes)
+    assert job.statistics("xdp_chunks") == [1003] * 4
     assert job.statistics("host_chunks") == [0] * 4
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from cluster import TORCH_PYTHON, eventually
 
+pytestmark = pytest.mark.xdist_group("torch")
+
 RANKS = Path(__file__).with_name("ranks")
 
 

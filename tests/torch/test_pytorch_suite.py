@@ -4,7 +4,11 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from cluster import TORCH_PYTHON
+
+pytestmark = pytest.mark.xdist_group("torch")
 
 SUITE = Path(__file__).with_name("ranks") / "pytorch_suite.py"
 OFFLOADED = re.compile(r"all_reduce.*_(sum|min|max)(_async|_complex)?$|ParallelCPU|no_sync")

@@ -209,7 +209,7 @@ WS_VECTORISED static void feed_chunk(struct ws_codec codec, void *values, uint32
 {
 	uint32_t count = bytes / ws_type_bytes(codec.type);
 	struct ws_codec as_floats = { WS_FLOAT32, codec.wire_type, codec.encoding, 0 };
-	float wanted[MOST_VALUES];
+	float wanted[MOST_VALUES] = {};
 	float sent[MOST_VALUES];
 	__u64 payload[WS_MAX_WORDS];
 

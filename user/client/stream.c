@@ -344,9 +344,8 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		bool from_xdp = stream->course->legs[header->tree].root == WS_IN_XDP;
 
 		ws_stream_deliver(stream, chunk, packet->payload);
-		if (!chunk->piece.census)
-			++*(from_xdp ? &stream->statistics.xdp_chunks :
-				       &stream->statistics.host_chunks);
+		stream->statistics.xdp_chunks += from_xdp;
+		stream->statistics.host_chunks += !from_xdp;
 		stream->flying--;
 		note_round_trip(stream, chunk);
 		note_flow(stream, chunk, words);

@@ -8,7 +8,6 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.distributed import fsdp
 from torch.distributed.algorithms.ddp_comm_hooks import (
     default_hooks,
     post_localSGD_hook,
@@ -243,6 +242,8 @@ def staging():
 
 def sharding():
     """FSDP makes no all-reduce calls, and HSDP makes them between its replicas."""
+    from torch.distributed import fsdp  # which takes seconds
+
     for shape, names in [((RANKS,), ("shard",)), ((2, RANKS // 2), ("replicate", "shard"))]:
         mesh = init_device_mesh("cpu", shape, mesh_dim_names=names)
         sharded, alone = fsdp.fully_shard(small_model(), mesh=mesh), small_model()
