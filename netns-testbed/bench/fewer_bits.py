@@ -39,7 +39,7 @@ def embeddings() -> Rows:
     with ROUTER.up(agents=False):
         gloo = tune_tcp(sweep)
     with ROUTER.up(agents=True):
-        for touched, goal in ((0.01, None), (0.1, 5), (0.5, None), (0.9, None)):
+        for touched, goal in ((0.01, None), (0.1, 5), (0.5, None), (0.9, None), (1, None)):
             times = sweep.through_torch("wiresum", touched)
             for size, ours, peer in zip(sweep.sizes, times, gloo, strict=True):
                 ratio = judged(peer / ours, goal)

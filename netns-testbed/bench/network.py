@@ -69,10 +69,10 @@ def address_of(name: str) -> str:
     return str(next(node["address"] for node in _nodes() if node["name"] == name))
 
 
-def agents_seconds() -> float:
-    """Their time on the cores so far."""
+def agents_seconds() -> list[float]:
+    """Each one's time on the cores so far."""
     files = (Path(f"/proc/{node['daemon']}/schedstat") for node in _nodes() if node.get("daemon"))
-    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
+    return [int(file.read_text().split()[0]) / 1e9 for file in files]
 
 
 @contextmanager

@@ -20,7 +20,17 @@ import steering
 import telemetry
 from cells import KIB, MIB, Rows, judged, ms, size_text
 from fairness import shares
-from network import BUILD, FRAME_BYTES, HERE, PAYLOAD_BYTES, Network, Sweep, agents_seconds, testbed
+from network import (
+    BUILD,
+    FRAME_BYTES,
+    HERE,
+    PAYLOAD_BYTES,
+    Network,
+    Sweep,
+    agents_seconds,
+    running,
+    testbed,
+)
 from peers import best_peers
 
 ROUTER = Network()
@@ -154,22 +164,17 @@ def memory() -> Rows:
 
 
 def joining() -> Rows:
-    yield "Network", "Joining, s (under 1)", "Idle, % of a core (under 1): all ranks", "All agents"
-    for network in (
-        replace(ROUTER, hosts=64),
-        replace(ROUTER, ranks_per_host=8),
-        Network("leaf-spine", hosts=64),
-    ):
-        with network.up(agents=True):
-            start, before = time.monotonic(), agents_seconds()
-            (job,) = network.run(BUILD / "bench/idle_job")
-            agents = (agents_seconds() - before) / (time.monotonic() - start)
-        yield (
-            network,
-            f"{job['join_seconds']:.2f}",
-            f"{100 * job['idle']:.2f}",
-            f"{100 * agents:.2f}",
-        )
+    yield "Network", "Joining, s", "Idle, % of a core: all ranks together", "The busiest agent"
+    for network in (ROUTER, replace(ROUTER, hosts=64), replace(ROUTER, ranks_per_host=8)):
+        argv = ["run", "--ranks-per-host", network.ranks_per_host, "--", BUILD / "bench/idle_job"]
+        with network.up(agents=True), running(*argv) as process:
+            time.sleep(3)
+            before = agents_seconds()
+            time.sleep(5)
+            agent = max(b - a for a, b in zip(before, agents_seconds(), strict=True)) / 5
+            job = json.loads(process.communicate()[0])
+        figures = job["join_seconds"], 100 * job["idle"], 100 * agent
+        yield network, *(f"{one:.2f}" + ", missed" * (one >= 1) for one in figures)
 
 
 def xdp() -> Rows:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch._C._distributed_c10d import GradBucket
 from torch.distributed.algorithms.ddp_comm_hooks import (
     debugging_hooks,
     default_hooks,
@@ -51,14 +52,14 @@ class Transformer(nn.Module):
 MODELS: dict[str, Any] = {"convolutional": convolutional, "transformer": Transformer}
 
 
-def bf16_on_gloo(group: Any, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+def bf16_on_gloo(group: Any, bucket: GradBucket) -> torch.futures.Future[torch.Tensor]:
     """Under its own name DDP refuses the stock hook on any machine without NCCL."""
     return default_hooks.bf16_compress_hook(group, bucket)
 
 
 def add_hook(model: Any, method: str) -> None:
     if method == "powersgd":
-        state = powerSGD_hook.PowerSGDState(None, POWER_RANK, 2)  # type: ignore[no-untyped-call]
+        state = powerSGD_hook.PowerSGDState(None, POWER_RANK, 2)
         model.register_comm_hook(state, powerSGD_hook.powerSGD_hook)
     elif method != "float32":
         hooks = {"none": debugging_hooks.noop_hook, "bf16": bf16_on_gloo}

@@ -1,4 +1,4 @@
-"""`wiresum place --rate`: switched links, their routes and the rate. `make bench` has its accuracy."""
+"""`wiresum place --rate`: switched links, routes and the rate. `make bench` has its accuracy."""
 
 import json
 import signal
@@ -66,7 +66,7 @@ def test_links_come_up_for_a_job_hold_it_to_its_rate_and_go_with_it(up):
 
 @pytest.mark.parametrize("family", ["-4", "-6"])
 def test_streams_follow_long_reserved_ways_through_a_deep_tree(up, tmp_path, family):
-    """The fixed links make a star, and the fast ones a line that sums cannot cover in three levels."""
+    """The fixed links make a star, and the fast ones a line that is too long for three levels."""
     line = [(i, i + 1) for i in range(7)]
     fabric = write(tmp_path, 8, [(0, i) for i in range(1, 8)], line)
     cluster = up(f"{fabric} {'--ipv6' * (family == '-6')}")

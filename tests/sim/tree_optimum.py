@@ -1,4 +1,4 @@
-"""Follows the log of `wiresum sim edge`, checks each tree, and prices it beside a MILP's optimum."""
+"""Checks each tree in the log of `wiresum sim edge`, and prices it beside a MILP's optimum."""
 
 import json
 import random
@@ -17,7 +17,7 @@ def price(wanted, used, capacity):
 
 @dataclass
 class Sites:
-    """Link i joins host i to its site, and has no limit. The others are (site, site, Mbit, switched)."""
+    """Link i, with no limit, joins host i to its site. Others are (site, site, Mbit, switched)."""
 
     computes: list
     links: list

@@ -43,14 +43,8 @@ static struct ws_piece cut_census(struct ws_cutter *cutter, const struct ws_tens
 
 		census->bits[i / 64] |= (__u64)is_sent << i % 64;
 	}
-	return (struct ws_piece){ census->start, 0, howmany(grains, 64), census };
-}
-
-void ws_census_merge(struct ws_census *census, const __u64 *bits, uint32_t words)
-{
-	for (uint32_t i = 0; i < words; i++)
-		census->bits[i] |= bits[i];
-	census->is_merged = true;
+	return (struct ws_piece){ census->start, census->start, howmany(grains, 64),
+				  .census = census };
 }
 
 static void skip_zeros(struct ws_cutter *cutter, const struct ws_tensor *tensor,
@@ -67,12 +61,35 @@ static void skip_zeros(struct ws_cutter *cutter, const struct ws_tensor *tensor,
 	cutter->zero_bytes += cutter->offset - from;
 }
 
-/* The piece starts in a grain that is sent. */
-static size_t trim_zeros(const struct ws_census *census, size_t grain, size_t end)
+static void add_run(struct ws_cutter *cutter, const struct ws_tensor *tensor,
+		    struct ws_piece *piece, size_t bytes)
 {
-	for (size_t i = (end - 1 - census->start) / grain; !has_bit(census, i); i--)
-		end = census->start + i * grain;
-	return end;
+	piece->runs[piece->run_count] = (struct ws_run){ cutter->offset - piece->offset, bytes };
+	piece->run_count += bytes > 0;
+	piece->words += ws_codec_words(tensor->codec, bytes);
+	piece->end = cutter->offset += bytes;
+}
+
+/* Fills the packet: short ones would cost as much time on the cores, and break up the datagrams. */
+static void gather_runs(struct ws_cutter *cutter, const struct ws_tensor *tensor,
+			const struct ws_census *census, struct ws_piece *piece)
+{
+	size_t grain = grain_of(tensor->codec);
+	size_t room = tensor->codec.chunk_bytes;
+
+	while (room && cutter->offset < census->end && piece->run_count < WS_MOST_RUNS) {
+		size_t limit = MIN(cutter->offset + room, census->end);
+		size_t i = (cutter->offset - census->start) / grain;
+
+		while (census->start + i * grain < limit && has_bit(census, i))
+			i++;
+
+		size_t bytes = MIN(census->start + i * grain, limit) - cutter->offset;
+
+		add_run(cutter, tensor, piece, bytes);
+		room -= bytes;
+		skip_zeros(cutter, tensor, census);
+	}
 }
 
 /* A call's first piece is never a census: it is the one that shows whether the calls differ. */
@@ -111,16 +128,45 @@ bool ws_cut(struct ws_cutter *cutter, const struct ws_tensor *tensor, struct ws_
 			cutter->censuses_passed++;
 	}
 
-	size_t end = MIN(cutter->offset + tensor->codec.chunk_bytes, tensor->bytes);
-
-	/* It may be the last piece, after which the next call takes the censuses' room. */
-	if (census && end > census->end &&
-	    !cutter->censuses[(cutter->censuses_passed + 1) % 2].is_merged)
-		return false;
-	if (census && end <= census->end)
-		end = trim_zeros(census, grain_of(tensor->codec), end);
-	*piece = (struct ws_piece){ cutter->offset, end - cutter->offset,
-				    ws_codec_words(tensor->codec, end - cutter->offset), NULL };
-	cutter->offset = end < tensor->bytes ? end : 0;
+	*piece = (struct ws_piece){ .offset = cutter->offset };
+	if (census)
+		gather_runs(cutter, tensor, census, piece);
+	else
+		add_run(cutter, tensor, piece,
+			MIN(tensor->codec.chunk_bytes, tensor->bytes - cutter->offset));
+	if (ws_piece_is_last(piece, tensor))
+		cutter->offset = 0;
 	return true;
+}
+
+const void *ws_piece_load(const struct ws_piece *piece, const struct ws_tensor *tensor, __u64 *room)
+{
+	__u64 *to = room;
+
+	if (piece->census)
+		return piece->census->bits;
+	if (tensor->codec.encoding == WS_PLAIN &&
+	    piece->runs[0].bytes == piece->words * WS_WORD_BYTES)
+		return tensor->input + piece->offset;
+	*room = 0;
+	for (const struct ws_run *run = piece->runs; run < piece->runs + piece->run_count; run++) {
+		ws_codec_encode(tensor->codec, tensor->input + piece->offset + run->start,
+				run->bytes, to);
+		to += ws_codec_words(tensor->codec, run->bytes);
+	}
+	return room;
+}
+
+void ws_piece_store(const struct ws_piece *piece, const struct ws_tensor *tensor,
+		    const __u64 *result)
+{
+	if (piece->census) {
+		memcpy(piece->census->bits, result, (size_t)piece->words * WS_WORD_BYTES);
+		piece->census->is_merged = true;
+	}
+	for (const struct ws_run *run = piece->runs; run < piece->runs + piece->run_count; run++) {
+		ws_codec_decode(tensor->codec, result, tensor->output + piece->offset + run->start,
+				run->bytes);
+		result += ws_codec_words(tensor->codec, run->bytes);
+	}
 }

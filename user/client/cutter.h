@@ -19,10 +19,18 @@ struct ws_census {
 	__u64 bits[WS_MAX_WORDS];
 };
 
+#define WS_MOST_RUNS 6
+
+/* A packet's worth of a tensor, or a census. Neither that nor an empty call has any runs. */
 struct ws_piece {
 	size_t offset;
-	uint32_t bytes;		  /* of the caller's; 0 in a census, and in an empty call */
-	uint32_t words;		  /* of payload */
+	size_t end;
+	uint32_t words; /* of payload */
+	uint32_t run_count;
+	struct ws_run {
+		uint32_t start; /* after `offset` */
+		uint32_t bytes;
+	} runs[WS_MOST_RUNS];
 	struct ws_census *census; /* or NULL; it lasts until it is merged */
 };
 
@@ -43,9 +51,9 @@ struct ws_cutter {
 	struct ws_census censuses[2];
 };
 
-static inline bool ws_piece_is_last(struct ws_piece piece, const struct ws_tensor *tensor)
+static inline bool ws_piece_is_last(const struct ws_piece *piece, const struct ws_tensor *tensor)
 {
-	return piece.offset + piece.bytes == tensor->bytes;
+	return piece->end == tensor->bytes;
 }
 
 /*
@@ -53,4 +61,8 @@ static inline bool ws_piece_is_last(struct ws_piece piece, const struct ws_tenso
  * leaves something out. After a last piece it is ready for another tensor.
  */
 bool ws_cut(struct ws_cutter *cutter, const struct ws_tensor *tensor, struct ws_piece *piece);
-void ws_census_merge(struct ws_census *census, const __u64 *bits, uint32_t words);
+/* Returns the payload, which is `room` unless it can be sent from where it is. */
+const void *ws_piece_load(const struct ws_piece *piece, const struct ws_tensor *tensor,
+			  __u64 *room);
+void ws_piece_store(const struct ws_piece *piece, const struct ws_tensor *tensor,
+		    const __u64 *result);

@@ -69,7 +69,7 @@ void ws_stream_submit(struct ws_stream *stream, struct wiresum_request *request)
 
 static bool ends_call(const struct ws_chunk *chunk)
 {
-	return ws_piece_is_last(chunk->piece, &chunk->request->tensor);
+	return ws_piece_is_last(&chunk->piece, &chunk->request->tensor);
 }
 
 static bool starts_call(const struct ws_chunk *chunk)
@@ -86,7 +86,7 @@ static bool cut_chunk(struct ws_stream *stream)
 	if (!request || !ws_cut(&stream->cutter, &request->tensor, &piece))
 		return false;
 	*ws_stream_chunk(stream, stream->cut++) = (struct ws_chunk){ request, .piece = piece };
-	if (ws_piece_is_last(piece, &request->tensor))
+	if (ws_piece_is_last(&piece, &request->tensor))
 		stream->cutting = STAILQ_NEXT(request, link);
 	return true;
 }
@@ -115,37 +115,28 @@ static void seal_and_queue(struct ws_stream *stream, struct ws_header *header, c
 		     payload, words);
 }
 
-/* Reads the caller's input each time: even in place, that is intact until the result comes. */
-static const void *load(struct ws_stream *stream, const struct ws_chunk *chunk,
-			struct ws_call *call)
+static struct ws_call call_of(const struct ws_chunk *chunk)
 {
-	const struct ws_tensor *tensor = &chunk->request->tensor;
-	struct ws_piece piece = chunk->piece;
-	uint32_t remaining = (tensor->bytes - piece.offset) / ws_type_bytes(tensor->codec.type);
-	const void *values = piece.bytes ? tensor->input + piece.offset : "";
+	struct ws_codec codec = chunk->request->tensor.codec;
+	uint32_t remaining = (chunk->request->tensor.bytes - chunk->piece.offset) /
+			     ws_type_bytes(codec.type);
 
-	if (piece.census) {
-		*call = (struct ws_call){ remaining, WS_UINT64, .op = WS_OR };
-		return piece.census->bits;
-	}
-	*call = (struct ws_call){ remaining, tensor->codec.wire_type, chunk->request->op,
-				  tensor->codec.encoding, ends_call(chunk) };
-	if (tensor->codec.encoding == WS_PLAIN && piece.bytes == piece.words * WS_WORD_BYTES)
-		return values;
-
-	__u64 *staged = ws_udp_stage(&stream->udp);
-
-	ws_codec_encode(tensor->codec, values, piece.bytes, staged);
-	return staged;
+	if (chunk->piece.census)
+		return (struct ws_call){ remaining, WS_UINT64, .op = WS_OR };
+	return (struct ws_call){ remaining, codec.wire_type, chunk->request->op, codec.encoding,
+				 ends_call(chunk) };
 }
 
+/* Reads the caller's input each time: even in place, that is intact until the result comes. */
 void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 {
 	struct ws_header header = header_for(stream, chunk, WS_CONTRIBUTION);
 	uint32_t words = chunk->piece.words;
 	uint64_t frame_bytes = ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
-	const void *payload = load(stream, chunk, &header.call);
+	const void *payload = ws_piece_load(&chunk->piece, &chunk->request->tensor,
+					    ws_udp_stage(&stream->udp));
 
+	header.call = call_of(chunk);
 	chunk->last_sent_ns = stream->stamp_ns;
 	chunk->lost = false;
 	chunk->route->wire_bytes[0] += frame_bytes;
@@ -278,14 +269,9 @@ void ws_stream_send(struct ws_stream *stream)
 
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result)
 {
-	const struct ws_tensor *tensor = &chunk->request->tensor;
-	struct ws_piece piece = chunk->piece;
-
-	if (piece.census)
-		ws_census_merge(piece.census, result, piece.words);
-	else if (piece.bytes)
-		ws_codec_decode(tensor->codec, result, tensor->output + piece.offset, piece.bytes);
-	memcpy(stream->kept[chunk - stream->window], result, (size_t)piece.words * WS_WORD_BYTES);
+	ws_piece_store(&chunk->piece, &chunk->request->tensor, result);
+	memcpy(stream->kept[chunk - stream->window], result,
+	       (size_t)chunk->piece.words * WS_WORD_BYTES);
 	chunk->state = WS_CHUNK_HELD;
 }
 

@@ -26,7 +26,7 @@ class Lane:
         self.completer: Completer | None = join(
             group, group.allgather, device, timeout, dist.get_backend(group), compression
         )
-        self._errors: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+        self._errors: Any = WeakIdKeyDictionary()
         self.staging = None
         if self.completer and device.type == "cuda":
             self.staging = Staging(self.completer, torch.cuda, device)
