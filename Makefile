@@ -211,7 +211,8 @@ test-kernels:
 	tests/kernels/run.sh $(B) $(XDP_TESTS)
 
 test-gpu: worker
-	PYTHONPATH=$(B)/python python3 -m torch.distributed.run --nproc-per-node 2 tests/torch/ranks/on_gpu.py
+	set -e; for backend in nccl gloo wiresum; do PYTHONPATH=$(B)/python python3 -m torch.distributed.run \
+		--nproc-per-node 4 tests/torch/ranks/on_gpu.py $$backend; done
 
 bench:
 	@$(SETUP) build testbed torch test mpi bench

@@ -26,7 +26,8 @@ def test_collectives(router, path):
 
 def test_training(up):
     scenarios = """exact_sums_and_means ddp no_sync unused_parameters uneven_inputs mixed_precision
-        stock_hooks calls_from_callbacks sharding staging our_hook errors_are_fed_back"""
+        stock_hooks calls_from_callbacks sharding staging our_hook our_hook_on_sparse_gradients
+        errors_are_fed_back"""
     cluster = up("router --hosts 4 --rate none", plain=True)
     assert "path: xdp" in play(cluster, scenarios, "h0,h1,h2,h3").stdout
 
@@ -34,7 +35,8 @@ def test_training(up):
 @pytest.mark.parametrize(("setting", "path"), [("0", "xdp"), ("1", "gloo")])
 def test_the_hook_beside_another_backend(up, setting, path):
     env = {"BACKEND": "gloo", "WIRESUM_DISABLE": setting}
-    done = play(up("router --hosts 2", plain=True), "our_hook", "h0,h1", env=env)
+    scenarios = "our_hook our_hook_on_sparse_gradients"
+    done = play(up("router --hosts 2", plain=True), scenarios, "h0,h1", env=env)
     assert (done.stdout, done.stderr) == (f"path: {path}\n", "")
 
 

@@ -21,7 +21,6 @@ from common import RANK, RANKS, offloading, small_model
 from wiresum import _hook, _staging
 
 GRADIENT_BYTES = sum(parameter.nbytes for parameter in small_model().parameters())
-DEVICE = torch.device(os.environ.get("DEVICE", "cpu"))
 
 
 def assert_same_gradients(model, alone, **tolerances):
@@ -31,14 +30,14 @@ def assert_same_gradients(model, alone, **tolerances):
 
 
 def step(parallel, alone):
-    batches = torch.randn(RANKS, 8, 200).to(DEVICE)
+    batches = torch.randn(RANKS, 8, 200)
     parallel(batches[RANK]).square().mean().backward()
     alone(batches).square().mean().backward()
 
 
 def wrap(**options):
-    parallel = DistributedDataParallel(small_model().to(DEVICE), bucket_cap_mb=0.1, **options)
-    return parallel, small_model().to(DEVICE)
+    parallel = DistributedDataParallel(small_model(), bucket_cap_mb=0.1, **options)
+    return parallel, small_model()
 
 
 def ddp():
@@ -170,6 +169,8 @@ def our_hook():
         step(parallel, alone)
     assert_same_gradients(parallel, alone)
 
+
+def our_hook_on_sparse_gradients():
     table = DistributedDataParallel(nn.Embedding(RANKS, 1, sparse=True))
     table.register_comm_hook(None, wiresum.torch.allreduce_hook)
     (table(torch.tensor(RANK)) * RANKS).backward()
@@ -232,6 +233,7 @@ def staging():
 
     class Runtime:
         Stream, stream, current_stream = LazyStream, LazyCopies, lambda _: backward
+        set_device = torch.cpu.set_device
 
     lane = _hook.Lane(dist.group.WORLD, flat.device)
     lane.staging = _staging.Staging(lane.completer, Runtime, flat.device)

@@ -40,6 +40,7 @@ class Staging:
         arrivals = [self._copy(self._down, host, device) for device, host in pieces]
 
         def finish() -> Tensors:
+            self._runtime.set_device(flat.device)  # or this thread makes a context on GPU 0
             pending: deque[c_void_p] = deque()
             try:
                 for i, (_, host) in enumerate(pieces):
