@@ -141,6 +141,7 @@ static int start_agent(struct tb_design *design, int node)
 		{ "--embedder", is_head ? design->choices[TB_EMBEDDER] : NULL },
 		{ "--state", is_head ? folder.text : NULL },
 		{ "--slots", design->choices[TB_SLOTS] },
+		{ "--capacity", design->choices[TB_CAPACITY] },
 	};
 	char *command[2 * WS_COUNT_OF(given) + 2] = { agent };
 

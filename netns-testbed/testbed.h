@@ -54,6 +54,7 @@ enum tb_choice {
 	TB_LEARNER,
 	TB_EMBEDDER,
 	TB_SLOTS,
+	TB_CAPACITY,
 	TB_CHOICES
 };
 

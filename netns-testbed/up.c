@@ -43,6 +43,7 @@ static const struct argp_option options[] = {
 	  "How it chooses a placed job's hosts (thompson)", 0 },
 	{ "embedder", CHOICE + TB_EMBEDDER, "NAME", 0, "And with them its links (priced)", 0 },
 	{ "slots", CHOICE + TB_SLOTS, "N", 0, "The most that each agent has", 0 },
+	{ "capacity", CHOICE + TB_CAPACITY, "RATE", 0, "The most that each agent is to sum", 0 },
 	{ NULL, 0, NULL, 0, "Chances for each frame, in each direction of each link:", 1 },
 	{ "loss", LOSS, "P%", 0, "It is lost", 1 },
 	{ "duplicate", DUPLICATE, "P%", 0, "It arrives twice", 1 },

@@ -10,14 +10,13 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.distributed.algorithms.ddp_comm_hooks import debugging_hooks, default_hooks
+from torch.distributed.algorithms.ddp_comm_hooks import default_hooks
 
 import wiresum.torch
 
 WIDTH, BATCH = 1024, 32
 WARM_UP_STEPS, STEPS = 2, 5
 HOOKS: dict[str, Any] = {
-    "nothing": debugging_hooks.noop_hook,
     "NCCL": None,
     "NCCL, bf16": default_hooks.bf16_compress_hook,
     "allreduce_hook": wiresum.torch.allreduce_hook,

@@ -39,11 +39,15 @@ def tune_tcp(sweep: Sweep, run: Callable[[Sweep], Times] = through_gloo) -> Time
     which cost far less CPU. Leaves the hosts with whichever suits the largest size.
     """
     times = {}
-    for segments in (ANY_SEGMENTS, max(sweep.network.mbit // 25, 2)):
+    for segments in bundle_sizes(sweep.network):
         limit_bundles(segments)
         times[segments] = run(sweep)
     limit_bundles(min(times, key=lambda segments: times[segments][-1]))
     return [min(pair) for pair in zip(*times.values(), strict=True)]
+
+
+def bundle_sizes(network: Network) -> tuple[int, int]:
+    return ANY_SEGMENTS, max(network.mbit // 25, 2)
 
 
 def limit_bundles(segments: int) -> None:

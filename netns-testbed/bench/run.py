@@ -1,4 +1,4 @@
-"""`make bench`: prints a table for each named group of measurements, or for all of them."""
+"""`make bench`: prints a table for each named group of measurements, or for all but `gpu`."""
 
 import argparse
 import json
@@ -18,7 +18,9 @@ import routing_sim
 import slots
 import steering
 import telemetry
+from against_nccl import gpu
 from cells import KIB, MIB, Rows, judged, ms, size_text
+from everything import everything
 from fairness import shares
 from network import (
     BUILD,
@@ -189,6 +191,7 @@ def xdp() -> Rows:
 
 
 GROUPS: list[Callable[[], Rows]] = [
+    everything,
     router,
     fast_links,
     interfaces.mpi,
@@ -237,10 +240,10 @@ GROUPS: list[Callable[[], Rows]] = [
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in GROUPS}
+    groups = {group.__name__: group for group in (*GROUPS, gpu)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="GROUP", help=", ".join(groups))
-    names = parser.parse_args().names or list(groups)
+    names = parser.parse_args().names or [group.__name__ for group in GROUPS]
     if unknown := set(names) - set(groups):
         parser.error(f"there is no group {', '.join(unknown)}: try {', '.join(groups)}")
     for name in names:

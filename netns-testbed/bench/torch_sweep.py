@@ -1,6 +1,7 @@
 """The sweep of `wiresum bench --json`, through torch.distributed with any backend."""
 
 import argparse
+import itertools
 import json
 import statistics
 import time
@@ -18,6 +19,8 @@ def values(rank: int, count: int, dtype: torch.dtype, touched: float) -> torch.T
     """As the gradient of an embedding, of which that share of the rows is touched on all ranks."""
     rows = torch.rand(-(-count // ROW), generator=torch.Generator().manual_seed(count)) < touched
     dense = torch.randn(count, generator=torch.Generator().manual_seed(rank))
+    if not dtype.is_floating_point:
+        dense = (dense * 1e6).long()
     return dense.where(rows.repeat_interleave(ROW)[:count], 0).to(dtype)
 
 
@@ -37,8 +40,11 @@ def run_round(mine: torch.Tensor, iterations: int) -> tuple[float, torch.Tensor]
 
 
 def count_wrong(sums: torch.Tensor, touched: float) -> int:
-    """Those outside the usual bound for a floating-point sum."""
+    """Floats may be anywhere within the usual bound for their sum."""
     ranks = dist.get_world_size()
+    if not sums.is_floating_point():
+        addends = [values(rank, len(sums), sums.dtype, touched) for rank in range(ranks)]
+        return int(largest_of_all(float((sums != torch.stack(addends).sum(0).to(sums)).sum())))
     error, bound = -sums.double(), torch.zeros(len(sums), dtype=torch.float64)
     for rank in range(ranks):
         addend = values(rank, len(sums), sums.dtype, touched).double()
@@ -70,17 +76,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("backend")
     parser.add_argument("--sizes", required=True, help="in bytes, with commas between")
-    parser.add_argument("--type", default="float32")
+    parser.add_argument("--type", default="float32", help="or several, with commas between")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--touched", type=float, default=1)
     parser.add_argument("--json", action="store_true", help="always on")
     arguments = parser.parse_args()
 
     dist.init_process_group(arguments.backend)
-    for size in arguments.sizes.split(","):
-        result = measure(
-            int(size), getattr(torch, arguments.type), arguments.rounds, arguments.touched
-        )
+    for name, size in itertools.product(arguments.type.split(","), arguments.sizes.split(",")):
+        result = measure(int(size), getattr(torch, name), arguments.rounds, arguments.touched)
         if dist.get_rank() == 0:
             print(json.dumps(result), flush=True)
     dist.destroy_process_group()

@@ -39,8 +39,9 @@ def test_one_level_gives_the_same_bits_on_every_path(up):
     assert len(seen) == 1
 
 
-def test_a_slow_sidecar_takes_its_share(up):
-    cluster = up("sidecar --hosts 4 --sidecar-rate 400mbit")
+@pytest.mark.parametrize("box", ["sidecar --sidecar-rate 400mbit", "router --capacity 400mbit"])
+def test_a_box_with_a_slow_link_or_slow_cores_takes_its_share(up, box):
+    cluster = up(f"{box} --hosts 4")
     job = cluster.job(4)
     job.reduce(360 * 2000)
     assert job.statistics("xdp_chunks")[0] == pytest.approx(2000 * 0.6, abs=20)

@@ -100,6 +100,30 @@ static void a_router_takes_it_all(void **state)
 	assert_int_equal(world.plan.tree_count, 1);
 }
 
+static void a_router_takes_what_its_cores_allow(void **state)
+{
+	for (int times = 1; times <= 9; times++) {
+		double share = MIN(times / 8.0, 1);
+
+		clear(state);
+		star(WS_ROUTER, true, 8);
+		world.agents[0].capacity_bps = (uint64_t)times * RATE_BPS;
+		assert_rate(share + (1 - share) * 8 / 14);
+	}
+}
+
+/* A rank handles a chunk once if the router sums it, and twice if the hosts do. */
+static void on_fast_links_the_ranks_cores_count_too(void **state)
+{
+	int router = add(WS_ROUTER, true);
+
+	(void)state;
+	for (int host = 0; host < 8; host++)
+		join(add(WS_HOST, false), router, 100);
+	world.agents[0].capacity_bps = 8ULL * RATE_BPS;
+	assert_rate(1 + ((double)WS_THREAD_BPS / RATE_BPS - 1) / 2);
+}
+
 static void a_sidecar_takes_what_its_link_allows(void **state)
 {
 	for (int times = 1; times <= 8; times++) {
@@ -152,6 +176,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(a_router_takes_it_all, clear),
+		cmocka_unit_test_setup(a_router_takes_what_its_cores_allow, clear),
+		cmocka_unit_test_setup(on_fast_links_the_ranks_cores_count_too, clear),
 		cmocka_unit_test_setup(a_sidecar_takes_what_its_link_allows, clear),
 		cmocka_unit_test_setup(hosts_alone_match_a_ring_but_spare_a_slow_one, clear),
 		cmocka_unit_test_setup(a_hidden_host_is_no_root, clear),

@@ -31,6 +31,7 @@ enum option_key {
 	EMBEDDER,
 	STATE,
 	SLOTS,
+	CAPACITY,
 	CHECK
 };
 
@@ -43,6 +44,7 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "pool", POOL, "SIZE", 0, "Memory for slots, which all jobs share (64MiB)", 0 },
 	{ "slots", SLOTS, "N", 0, "The most that they may have between them", 0 },
+	{ "capacity", CAPACITY, "RATE", 0, "Gradients that its cores can sum, from all senders together, or none", 0 },
 	{ "userspace", USERSPACE, NULL, 0, "Load no XDP program", 0 },
 	{ "metrics", METRICS, "ADDRESS[:PORT]", 0,
 	  "Where Prometheus may scrape, or none (every address, port 7472)", 0 },
@@ -126,6 +128,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case SLOTS:
 		return -ws_parse_count("--slots", value, WS_FEWEST_SLOTS, INT32_MAX,
 				       &arguments->slots);
+	case CAPACITY:
+		arguments->has_capacity = true;
+		return -ws_parse_rate("--capacity", value, &arguments->capacity_bps);
 	case CHECK:
 		ws_agent_check();
 		exit(0);

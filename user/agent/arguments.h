@@ -26,6 +26,8 @@ struct ws_agent_arguments {
 	bool cleanup;
 	uint64_t pool_bytes;
 	long slots; /* 0 for as many as that holds */
+	bool has_capacity;
+	uint64_t capacity_bps;
 	bool userspace;
 	char **interfaces;
 	int interface_count;

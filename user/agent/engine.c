@@ -2,11 +2,13 @@
 
 #include <net/if.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
 
 #include "user/agent/loop.h"
 #include "user/agent/ports.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
+#include "user/plan/scene.h"
 #include "user/proto/networks.h"
 
 #define ROWS_PER_SLOT 2 /* the fewest */
@@ -156,6 +158,7 @@ bool ws_engine_review_networks(struct ws_engine *engine)
 	json_decref(engine->dead_addresses);
 	engine->dead_addresses = json_object();
 	for (int i = 0; i < count; i++) {
+		engine->has_nic |= networks[i].is_nic;
 		json_array_append_new(listed, describe_network(engine, networks[i]));
 		if (networks[i].is_dead)
 			json_object_set_new(engine->dead_addresses,
@@ -216,6 +219,16 @@ void ws_engine_remove(struct ws_engine *engine, uint64_t index)
 	else if (tenant->is_installed)
 		ws_station_remove(engine->station, &tenant->order.key);
 	tenant->is_installed = false;
+}
+
+/* A virtual link's stated speed may be far above its true one, and would flatter the hosts. */
+uint64_t ws_engine_capacity_bps(const struct ws_engine *engine)
+{
+	if (engine->given_capacity_bps)
+		return *engine->given_capacity_bps;
+	if (!engine->has_nic)
+		return 0;
+	return engine->xdp ? get_nprocs() * WS_XDP_CORE_BPS : WS_THREAD_BPS;
 }
 
 uint32_t ws_engine_busy_slots(const struct ws_engine *engine)

@@ -10,6 +10,8 @@
 
 struct ws_engine {
 	struct ws_pool_size pool; /* its slots may be set before it is opened, as a limit */
+	const uint64_t *given_capacity_bps; /* by the operator, or NULL */
+	bool has_nic; /* among its networks */
 	bool xdp;
 	bool stamps; /* INT, where there is XDP; set before it is opened */
 	struct ws_loader loader;
@@ -38,6 +40,8 @@ void ws_engine_close(struct ws_engine *engine);
 bool ws_engine_review_networks(struct ws_engine *engine);
 int ws_engine_install(struct ws_engine *engine, const json_t *order);
 void ws_engine_remove(struct ws_engine *engine, uint64_t index);
+/* Of contributions that its cores can sum; 0 is no limit. */
+uint64_t ws_engine_capacity_bps(const struct ws_engine *engine);
 /* Those in XDP that hold part of a sum. */
 uint32_t ws_engine_busy_slots(const struct ws_engine *engine);
 json_t *ws_engine_counters(struct ws_engine *engine);

@@ -95,6 +95,7 @@ static int run(const struct ws_agent_arguments *arguments, const struct ws_fabri
 
 	engine.stamps = !arguments->no_telemetry;
 	engine.pool.slots = arguments->slots;
+	engine.given_capacity_bps = arguments->has_capacity ? &arguments->capacity_bps : NULL;
 
 	int status = ws_engine_open(&engine, loop, arguments->pool_bytes, !arguments->userspace,
 				    arguments->interfaces, arguments->interface_count);

@@ -86,6 +86,7 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 	free((void *)box->agent.networks);
 	box->agent.networks = networks;
 	box->agent.network_count = count;
+	box->agent.capacity_bps = MAX(ws_number_in(request, "capacity_bps"), 0);
 
 	int node = box->agent.node = fabric ? ws_agent_node(fabric, &box->agent) : -1;
 

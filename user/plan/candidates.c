@@ -157,6 +157,43 @@ static bool hang_members(struct sketch *sketch, struct ws_candidate candidate)
 	return is_worth_a_level;
 }
 
+static void add_chore(struct ws_footprint *footprint, int worker, int load, uint64_t capacity_bps)
+{
+	struct ws_chore chore = { worker, footprint->tree_count, load, (double)capacity_bps };
+
+	for (int i = footprint->chore_count; i-- && footprint->chores[i].tree == chore.tree;) {
+		if (footprint->chores[i].worker == worker) {
+			footprint->chores[i].load += load;
+			return;
+		}
+	}
+	if (capacity_bps)
+		WS_APPEND(footprint->chores, footprint->chore_count, chore);
+}
+
+/* A rank's one thread sends its own chunks as well as running its stages. */
+static void count_chores(const struct sketch *sketch, const int *children,
+			 struct ws_footprint *footprint)
+{
+	const struct ws_guide *guide = sketch->guide;
+	const struct ws_scene *scene = guide->scene;
+	int nodes = scene->fabric->node_count;
+
+	for (int member = 0; scene->rank_bps && member < scene->demand->member_count; member++)
+		WS_APPEND(footprint->chores, footprint->chore_count,
+			  (struct ws_chore){ nodes + member, footprint->tree_count, 1,
+					     (double)scene->rank_bps });
+	for (int i = 0; i < sketch->tree->site_count; i++) {
+		const struct ws_site *site = &sketch->tree->sites[i];
+		int node = sketch->nodes[i];
+
+		if (site->kind == WS_IN_RANK)
+			add_chore(footprint, nodes + site->owner, children[i], scene->rank_bps);
+		else
+			add_chore(footprint, node, children[i], guide->agent_at[node]->capacity_bps);
+	}
+}
+
 /* Only XDP answers by the way that a child came, and from the address that it dialled. */
 static bool lead_hops(const struct sketch *sketch, struct ws_footprint *footprint)
 {
@@ -179,6 +216,7 @@ static bool lead_hops(const struct sketch *sketch, struct ws_footprint *footprin
 		if (i < members)
 			footprint->first_nodes[i] = to;
 	}
+	count_chores(sketch, children, footprint);
 	return true;
 }
 

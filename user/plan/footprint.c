@@ -5,6 +5,7 @@
 void ws_footprint_free(struct ws_footprint *footprint)
 {
 	free(footprint->uses);
+	free(footprint->chores);
 	free(footprint->pins);
 	*footprint = (struct ws_footprint){};
 }
@@ -28,11 +29,30 @@ void ws_footprint_add(const struct ws_footprint *footprint, double rate_bps, dou
 	}
 }
 
+static double rate_that_cores_allow(const struct ws_footprint *footprint, int nodes)
+{
+	double rate_bps = WS_FASTEST_BPS;
+
+	if (!footprint->chore_count)
+		return rate_bps;
+
+	double *loads = ws_zeros(nodes + WS_MAX_RANKS, sizeof(*loads));
+
+	for (int i = 0; i < footprint->chore_count; i++) {
+		const struct ws_chore *chore = &footprint->chores[i];
+
+		loads[chore->worker] += footprint->shares[chore->tree] * chore->load;
+		rate_bps = MIN(rate_bps, chore->capacity_bps / loads[chore->worker]);
+	}
+	free(loads);
+	return rate_bps;
+}
+
 struct ws_limit ws_footprint_limit(const struct ws_footprint *footprint,
 				   const struct ws_fabric *fabric, const double *spare_bps)
 {
 	double *loads = ws_zeros(fabric->link_count, sizeof(*loads));
-	struct ws_limit limit = { WS_FASTEST_BPS, -1 };
+	struct ws_limit limit = { rate_that_cores_allow(footprint, fabric->node_count), -1 };
 
 	ws_footprint_add(footprint, 1, loads);
 	for (int i = 0; i < footprint->use_count; i++) {

@@ -1,4 +1,4 @@
-/* What a plan takes of a fabric: its load on each link, and the routes that it needs. Pure. */
+/* What a plan takes of a fabric: its load on links and cores, and the routes it needs. Pure. */
 #pragma once
 
 #include "user/plan/fabric.h"
@@ -10,6 +10,14 @@ struct ws_use {
 	int link;
 	int tree;
 	double load; /* how many times the tree's chunks cross the link, in each direction */
+};
+
+/* Sums on cores that have a limit. */
+struct ws_chore {
+	int worker; /* an agent's node, or the number of nodes plus a member's */
+	int tree;
+	double load; /* how many contributions it handles for each of the tree's chunks */
+	double capacity_bps;
 };
 
 /* A route: at a node, packets for an aggregator's address leave by one end. */
@@ -24,6 +32,8 @@ struct ws_footprint {
 	double shares[WS_MAX_TREES];
 	int use_count;
 	struct ws_use *uses;
+	int chore_count;
+	struct ws_chore *chores;
 	int pin_count;
 	struct ws_pin *pins;
 	int first_nodes[WS_MAX_RANKS]; /* by member: where the last tree first sums its chunks */
@@ -36,7 +46,7 @@ void ws_footprint_add(const struct ws_footprint *footprint, double rate_bps, dou
 
 struct ws_limit {
 	double rate_bps;
-	int link; /* that sets it, or -1 */
+	int link; /* that sets it, or -1 if none does */
 };
 
 /* `spare_bps` is by link, or NULL for their full rates. */

@@ -70,7 +70,7 @@ struct ws_tree {
 
 struct ws_plan {
 	uint64_t key;
-	uint64_t rate_bps;  /* that the links allow, or 0 if nobody knows */
+	uint64_t rate_bps;  /* that links and cores allow, or 0 if nobody knows */
 	uint64_t limit_bps; /* that the job has reserved, and must keep to; or 0 */
 	int mtu;
 	uint32_t turn; /* chunks, among all the trees: each takes its part as one burst */

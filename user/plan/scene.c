@@ -167,6 +167,8 @@ static int infer_member(struct ws_scene *scene, int number)
 int ws_scene_arrange(struct ws_scene *scene, const struct ws_fabric *fabric)
 {
 	scene->fabric = fabric ?: &scene->inferred;
+	for (int i = 0; i < scene->agent_count; i++)
+		scene->rank_bps = scene->agents[i].capacity_bps ? WS_THREAD_BPS : scene->rank_bps;
 	if (fabric)
 		return find_on_fabric(scene);
 	ws_fabric_add_node(&scene->inferred, (struct ws_node){ .kind = WS_SWITCH });

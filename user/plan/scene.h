@@ -4,10 +4,15 @@
 #include "user/plan/embedding.h"
 #include "user/plan/footprint.h"
 
+/* Contributions that a core can take, with the network stack's share. See docs/sizing.md. */
+#define WS_XDP_CORE_BPS 5000000000
+#define WS_THREAD_BPS 5000000000
+
 /* What an agent has said of its box. */
 struct ws_agent {
 	int id;
 	bool xdp;
+	uint64_t capacity_bps; /* of contributions that its cores can sum; 0 is no limit */
 	bool routes;	   /* it can hold a tree's hops to their ways */
 	struct ws_ip seen; /* an address at which it is known to be reachable */
 	const struct ws_network *networks;
@@ -35,6 +40,7 @@ struct ws_scene {
 	struct ws_fabric inferred;
 	int member_nodes[WS_MAX_RANKS];
 	struct ws_conditions conditions;
+	uint64_t rank_bps; /* a member's capacity: no limit, unless some agent has one */
 	unsigned seed; /* for a planner that draws lots */
 };
 

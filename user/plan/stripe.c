@@ -1,6 +1,6 @@
 /*
- * Stripes a job over trees at the highest rate that the links allow. A linear program shares the
- * rate out. Its prices for the links are then the tolls by which further trees find their ways.
+ * Stripes a job over trees at the highest rate that links and cores allow. A linear program shares
+ * it out. Its prices for the links are then the tolls by which further trees find their ways.
  */
 #include "user/base/base.h"
 #include "user/plan/planners.h"
@@ -29,17 +29,19 @@ struct search {
 	struct choice *choices;
 	int choice_count;
 	struct ws_program program; /* row 0 is the sum of all the rates */
-	int *rows;		   /* by link; 0 until a tree has loaded it */
+	int *rows;		   /* by link and then by worker; 0 until a tree has loaded it */
 	int priced_rows;
 	double *tolls[MOST_ROUNDS];
 };
 
 static void open_search(struct search *search, struct ws_guide *guide, struct ws_plan *plan)
 {
-	*search =
-		(struct search){ .guide = guide,
-				 .tree = &plan->trees[0],
-				 .rows = ws_zeros(guide->scene->fabric->link_count, sizeof(int)) };
+	const struct ws_fabric *fabric = guide->scene->fabric;
+	int resources = fabric->link_count + fabric->node_count + guide->scene->demand->member_count;
+
+	*search = (struct search){ .guide = guide,
+				   .tree = &plan->trees[0],
+				   .rows = ws_zeros(resources, sizeof(int)) };
 	search->root_count = ws_list_roots(guide, search->roots);
 	search->candidate_count = ws_list_candidates(guide->scene->demand, search->roots,
 						     search->root_count, search->candidates);
@@ -51,23 +53,47 @@ static double price_of(const struct search *search, int row)
 	return row < search->priced_rows ? MAX(search->program.prices[row], 0) : 0;
 }
 
-static double toll_of(const struct search *search, int link)
+static double toll_of(const struct search *search, int resource)
 {
-	return search->rows[link] ? price_of(search, search->rows[link]) : 0;
+	return search->rows[resource] ? price_of(search, search->rows[resource]) : 0;
+}
+
+/* What a tree takes of a link, or of a worker's cores. */
+struct draw {
+	int resource;
+	double load;
+	double spare_bps;
+};
+
+static int draw_count(const struct ws_footprint *footprint)
+{
+	return footprint->use_count + footprint->chore_count;
+}
+
+static struct draw draw_at(const struct ws_scene *scene, const struct ws_footprint *footprint, int i)
+{
+	if (i < footprint->use_count) {
+		const struct ws_use *use = &footprint->uses[i];
+
+		return (struct draw){ use->link, use->load, ws_spare_bps(scene, use->link) };
+	}
+
+	const struct ws_chore *chore = &footprint->chores[i - footprint->use_count];
+
+	return (struct draw){ scene->fabric->link_count + chore->worker, chore->load,
+			      chore->capacity_bps };
 }
 
 static void add_column(struct search *search, const struct ws_footprint *footprint, double cost)
 {
 	ws_program_add_column(&search->program, cost - 1);
 	ws_program_add_entry(&search->program, 0, 1);
-	for (int i = 0; i < footprint->use_count; i++) {
-		int link = footprint->uses[i].link;
+	for (int i = 0; i < draw_count(footprint); i++) {
+		struct draw draw = draw_at(search->guide->scene, footprint, i);
+		int *row = &search->rows[draw.resource];
 
-		if (!search->rows[link])
-			search->rows[link] = ws_program_add_row(
-				&search->program, 0,
-				ws_spare_bps(search->guide->scene, link) / UNIT_BPS);
-		ws_program_add_entry(&search->program, search->rows[link], footprint->uses[i].load);
+		*row = *row ?: ws_program_add_row(&search->program, 0, draw.spare_bps / UNIT_BPS);
+		ws_program_add_entry(&search->program, *row, draw.load);
 	}
 }
 
@@ -84,11 +110,11 @@ static void consider(struct search *search, struct ws_candidate candidate)
 		choice.cost = ws_cost_of(scene, search->tree, &footprint);
 		gain = 1 - choice.cost - price_of(search, 0);
 	}
-	for (int i = 0; i < footprint.use_count; i++) {
-		const struct ws_use *use = &footprint.uses[i];
+	for (int i = 0; i < draw_count(&footprint); i++) {
+		struct draw draw = draw_at(scene, &footprint, i);
 
-		gain -= toll_of(search, use->link) * use->load;
-		choice.rate = MIN(choice.rate, ws_spare_bps(scene, use->link) / use->load);
+		gain -= toll_of(search, draw.resource) * draw.load;
+		choice.rate = MIN(choice.rate, draw.spare_bps / draw.load);
 	}
 	if (gain > LEAST_GAIN) {
 		add_column(search, &footprint, choice.cost);

@@ -51,6 +51,7 @@ static void describe_interface(int fd, const char *name, struct ws_network *netw
 	ask(fd, name, &driver);
 	if (strcmp(driver.driver, "bridge") != 0)
 		network->rate_bps = (mbit > 0 ? mbit : ASSUMED_MBIT) * 1000000ULL;
+	network->is_nic = mbit > 0 && strchr(driver.bus_info, ':');
 	network->mtu = ws_interface_mtu(name);
 	snprintf(vlan.device1, sizeof(vlan.device1), "%s", name);
 	/* Asked of any other device, the kernel would go and load the VLAN module. */
