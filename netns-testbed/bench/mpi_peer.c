@@ -9,9 +9,9 @@ static int allreduce(void *context, const void *input, void *output, size_t coun
 		     enum ws_type type, enum ws_op op)
 {
 	const MPI_Datatype types[WS_TYPES] = {
-		[WS_FLOAT32] = MPI_FLOAT, [WS_FLOAT64] = MPI_DOUBLE, [WS_INT8] = MPI_INT8_T,
-		[WS_UINT8] = MPI_UINT8_T, [WS_INT16] = MPI_INT16_T, [WS_UINT16] = MPI_UINT16_T,
-		[WS_INT32] = MPI_INT32_T, [WS_UINT32] = MPI_UINT32_T, [WS_INT64] = MPI_INT64_T,
+		[WS_FLOAT32] = MPI_FLOAT,   [WS_FLOAT64] = MPI_DOUBLE,	[WS_INT8] = MPI_INT8_T,
+		[WS_UINT8] = MPI_UINT8_T,   [WS_INT16] = MPI_INT16_T,	[WS_UINT16] = MPI_UINT16_T,
+		[WS_INT32] = MPI_INT32_T,   [WS_UINT32] = MPI_UINT32_T, [WS_INT64] = MPI_INT64_T,
 		[WS_UINT64] = MPI_UINT64_T,
 	};
 

@@ -14,8 +14,8 @@ RANKS = Path(__file__).with_name("ranks")
 
 
 def play(cluster, scenarios, hosts="h0,h1,h2", **options):
-    script = [TORCH_PYTHON, RANKS / "scenarios.py", *scenarios.split()]
-    return cluster.command("run", "--hosts", hosts, "--", *script, **options)
+    script = [TORCH_PYTHON, RANKS / "forked.py", hosts, RANKS / "scenarios.py", *scenarios.split()]
+    return cluster.command("run", "--hosts", "h0", "--", *script, **options)
 
 
 def test_collectives(router, path):

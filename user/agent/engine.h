@@ -11,7 +11,7 @@
 struct ws_engine {
 	struct ws_pool_size pool; /* its slots may be set before it is opened, as a limit */
 	const uint64_t *given_capacity_bps; /* by the operator, or NULL */
-	bool has_nic; /* among its networks */
+	bool has_nic;			    /* among its networks */
 	bool xdp;
 	bool stamps; /* INT, where there is XDP; set before it is opened */
 	struct ws_loader loader;

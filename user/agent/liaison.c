@@ -29,8 +29,10 @@ static void enlist(struct ws_liaison *liaison)
 		      ws_request("enlist",
 				 json_pack("{ss so sb si si so sO so sO*}", "token", liaison->token,
 					   "name", ws_json_text(name), "xdp", engine->xdp, "slots",
-					   engine->pool.slots, "rows", engine->pool.rows, "capacity_bps", ws_json_u64(ws_engine_capacity_bps(engine)),
-					   "networks", engine->networks, "stages", stages, "routes",
+					   engine->pool.slots, "rows", engine->pool.rows,
+					   "capacity_bps",
+					   ws_json_u64(ws_engine_capacity_bps(engine)), "networks",
+					   engine->networks, "stages", stages, "routes",
 					   liaison->routes)));
 }
 

@@ -19,7 +19,7 @@ struct ws_network {
 	uint64_t rate_bps; /* 0 for a bridge, which is no limit */
 	uint16_t vlan;
 	bool is_dead;		     /* it has no carrier; only on its own machine */
-	bool is_nic; /* a card that states its speed; only on its own machine */
+	bool is_nic;		     /* a card that states its speed; only on its own machine */
 	bool stamps;		     /* INT is on there */
 	bool forwards;		     /* the kernel routes what arrives there */
 	char interface[IF_NAMESIZE]; /* only on its own machine */

@@ -102,7 +102,9 @@ static void note_speeds(struct deliberation *talk)
 	if (best_bps <= tenancy->best_bps)
 		return;
 
-	struct ws_scene bare = { .demand = &talk->demand, .fabric = talk->scene.fabric, .rank_bps = talk->scene.rank_bps };
+	struct ws_scene bare = { .demand = &talk->demand,
+				 .fabric = talk->scene.fabric,
+				 .rank_bps = talk->scene.rank_bps };
 	struct ws_plan *plan = ws_zeros(1, sizeof(*plan));
 	struct ws_footprint footprint = {};
 

@@ -190,7 +190,8 @@ static void count_chores(const struct sketch *sketch, const int *children,
 		if (site->kind == WS_IN_RANK)
 			add_chore(footprint, nodes + site->owner, children[i], scene->rank_bps);
 		else
-			add_chore(footprint, node, children[i], guide->agent_at[node]->capacity_bps);
+			add_chore(footprint, node, children[i],
+				  guide->agent_at[node]->capacity_bps);
 	}
 }
 

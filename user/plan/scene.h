@@ -13,8 +13,8 @@ struct ws_agent {
 	int id;
 	bool xdp;
 	uint64_t capacity_bps; /* of contributions that its cores can sum; 0 is no limit */
-	bool routes;	   /* it can hold a tree's hops to their ways */
-	struct ws_ip seen; /* an address at which it is known to be reachable */
+	bool routes;	       /* it can hold a tree's hops to their ways */
+	struct ws_ip seen;     /* an address at which it is known to be reachable */
 	const struct ws_network *networks;
 	int network_count;
 	int node; /* or -1; on a fabric that is inferred, it is set here */
@@ -41,7 +41,7 @@ struct ws_scene {
 	int member_nodes[WS_MAX_RANKS];
 	struct ws_conditions conditions;
 	uint64_t rank_bps; /* a member's capacity: no limit, unless some agent has one */
-	unsigned seed; /* for a planner that draws lots */
+	unsigned seed;	   /* for a planner that draws lots */
 };
 
 static inline double ws_spare_bps(const struct ws_scene *scene, int link)

@@ -37,7 +37,8 @@ struct search {
 static void open_search(struct search *search, struct ws_guide *guide, struct ws_plan *plan)
 {
 	const struct ws_fabric *fabric = guide->scene->fabric;
-	int resources = fabric->link_count + fabric->node_count + guide->scene->demand->member_count;
+	int resources = fabric->link_count + fabric->node_count +
+			guide->scene->demand->member_count;
 
 	*search = (struct search){ .guide = guide,
 				   .tree = &plan->trees[0],
@@ -70,7 +71,8 @@ static int draw_count(const struct ws_footprint *footprint)
 	return footprint->use_count + footprint->chore_count;
 }
 
-static struct draw draw_at(const struct ws_scene *scene, const struct ws_footprint *footprint, int i)
+static struct draw draw_at(const struct ws_scene *scene, const struct ws_footprint *footprint,
+			   int i)
 {
 	if (i < footprint->use_count) {
 		const struct ws_use *use = &footprint->uses[i];

@@ -6,8 +6,8 @@ The suite goes by the backend's name, so it is told "gloo", and gets the named b
 """
 
 # ruff: noqa: E402
-import ctypes
 import gc
+import inspect
 import json
 import multiprocessing
 import os
@@ -20,11 +20,12 @@ os.environ.update(BACKEND="gloo", WORLD_SIZE="4", TEMP_DIR="")
 # The suite imports this only for golden files, which none of these cases has.
 sys.modules["expecttest"] = types.SimpleNamespace(TestCase=unittest.TestCase, ACCEPT=False)
 
-import torch._dynamo  # noqa: F401
+import torch
 import torch.distributed as dist
 from torch.testing._internal.distributed import distributed_test as suite
 
 import wiresum.torch  # noqa: F401
+from forked import enter
 from wiresum import _library
 
 fork = multiprocessing.get_context("fork")  # which spares each rank the import
@@ -55,12 +56,23 @@ class Cases(suite.TestDistBackend, suite.DistributedTest._DistTestBase):
 
     @classmethod
     def _run(cls, rank, *arguments, **options):
-        with open(f"/run/netns/{os.environ['WIRESUM_TESTBED']}-h{rank}") as host:
-            assert ctypes.CDLL(None).setns(host.fileno(), 0) == 0
+        enter(f"h{rank}")
         super()._run(rank, *arguments, **options)
 
 
+def needs_a_gpu(case):
+    """The suite's own decorators would say so only once four ranks had been started."""
+    while case:
+        wrapper, seen = case.__code__.co_qualname, inspect.getclosurevars(case).nonlocals
+        if wrapper.startswith(("skip_if_no_gpu.", "skip_if_lt_x_gpu.")):
+            return not seen.get("allow_cpu")
+        case = getattr(case, "__wrapped__", None)
+    return False
+
+
 def outcome_of(name):
+    if needs_a_gpu(getattr(Cases, name)) and not torch.cuda.is_available():
+        return {"outcome": "skipped", "why": "it needs CUDA"}
     suite.BACKEND = sys.argv[1] if name == "test_get_backend" else "gloo"
     result = unittest.TestResult()
     offloaded.value = 0

@@ -1,14 +1,17 @@
 """One rank of many short jobs. Each is a whole process, forked to spare it the import."""
 
 import gc
+import importlib
 import os
 import sys
 
 import torch
-import torch._dynamo
 import torch.distributed as dist
 
 import wiresum.torch
+
+JOBS = int(sys.argv[1])
+FIRST_WITH_DDP = JOBS * 3 // 4  # what that imports doubles the time that a process takes to exit
 
 
 def job(number):
@@ -18,9 +21,13 @@ def job(number):
         rank=int(os.environ["RANK"]),
         world_size=2,
     )
-    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(50, 50))
-    model(torch.ones(1, 50)).sum().backward()
-    assert model.module.bias.grad.tolist() == [1] * 50
+    if number < FIRST_WITH_DDP:
+        future = dist.all_reduce(torch.ones(50), async_op=True).get_future()
+        assert future.then(lambda done: done.wait()[0] / 2).wait().tolist() == [1] * 50
+    else:
+        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(50, 50))
+        model(torch.ones(1, 50)).sum().backward()
+        assert model.module.bias.grad.tolist() == [1] * 50
     assert wiresum.torch.statistics()["path"] == "xdp"
     if number % 2:
         dist.all_reduce(torch.ones(10_000), async_op=True)  # never waited for
@@ -28,8 +35,10 @@ def job(number):
         dist.destroy_process_group()
 
 
-gc.freeze()
-for number in range(int(sys.argv[1])):
+for number in range(JOBS):
+    if number == FIRST_WITH_DDP:
+        importlib.import_module("torch._dynamo")
+    gc.freeze()
     child = os.fork()
     if not child:
         job(number)
