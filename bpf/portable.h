@@ -21,6 +21,11 @@
 #define WS_REBASE(offset, base) asm("%0 += %1" : "+r"(offset) : "r"(base))
 #define WS_UNROLL _Pragma("clang loop unroll(full)")
 
+/* The first two return what was there. */
+#define ws_swap_if __sync_val_compare_and_swap
+#define ws_set_bits __sync_fetch_and_or
+#define ws_publish __sync_lock_test_and_set
+
 /* Rows are aligned, and clang would load an unaligned type a byte at a time. */
 typedef __u16 ws_loose_u16;
 typedef __u32 ws_loose_u32;
@@ -75,6 +80,25 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 #define WS_OPAQUE(x) ((void)0)
 #define WS_REBASE(offset, base) ((offset) += (unsigned long)(base))
 #define WS_UNROLL
+
+/* One thread has a stage to itself, and an atomic would wait for the last row's cache misses. */
+WS_INLINE __u32 ws_swap_if(__u32 *number, __u32 expected, __u32 next)
+{
+	__u32 was = *number;
+
+	*number = was == expected ? next : was;
+	return was;
+}
+
+WS_INLINE __u64 ws_set_bits(__u64 *word, __u64 bits)
+{
+	__u64 was = *word;
+
+	*word |= bits;
+	return was;
+}
+
+#define ws_publish(number, next) (*(number) = (next))
 
 /* A rank's tensor can sit at any address. */
 typedef __u16 __attribute__((aligned(1))) ws_loose_u16;

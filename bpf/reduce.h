@@ -8,6 +8,12 @@
 #include "bpf/sum_narrow.h"
 #include "bpf/sum_wide.h"
 
+#ifdef __bpf__
+#define ws_doubles_sum(work) 0
+#else
+#include "bpf/sum_doubles.h"
+#endif
+
 /* Runs `step` with the format as a constant, so that each type gets code of its own. */
 #define WS_FOR_SHORT_FORMAT(work, step, ...)                                                       \
 	do {                                                                                       \
@@ -207,7 +213,7 @@ WS_BLOCK ws_reduce(struct ws_work *work)
 	if (work->went_wide) {
 		WS_EACH_TILE(work)
 			ws_sum_wide_tile(work);
-	} else {
+	} else if (!ws_doubles_sum(work)) {
 		ws_sum_narrow(work);
 	}
 	if (work->range.negative_zero)

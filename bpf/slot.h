@@ -33,7 +33,7 @@ WS_INLINE __u64 ws_call_word(const struct ws_header *header)
 /* Swapping a number for itself changes nothing, and orders later reads after its publication. */
 WS_INLINE int ws_is_published(__u32 *number, __u32 chunk)
 {
-	return __sync_val_compare_and_swap(number, chunk, chunk) == chunk;
+	return ws_swap_if(number, chunk, chunk) == chunk;
 }
 
 /* Returns whether the row is of the same call as the packet in hand. */
@@ -79,14 +79,13 @@ WS_INLINE enum ws_outcome ws_fill_row(struct ws_work *work, const struct ws_seat
 
 	if (!row || !claim)
 		return WS_DROP_INTERNAL;
-	if (__sync_val_compare_and_swap(&claim->chunk, seat->previous, seat->chunk) !=
-	    seat->previous)
+	if (ws_swap_if(&claim->chunk, seat->previous, seat->chunk) != seat->previous)
 		return ws_work_is_intact(work) ? WS_DROP_DUPLICATE : WS_DROP_CHECKSUM;
 	row->words = work->words;
 	if (ws_work_copy_checked(work, &row->packet))
 		return WS_STORED;
 	/* The true packet may have been turned away meanwhile, which is one more loss. */
-	__sync_val_compare_and_swap(&claim->chunk, seat->chunk, seat->previous);
+	ws_swap_if(&claim->chunk, seat->chunk, seat->previous);
 	return WS_DROP_CHECKSUM;
 }
 
@@ -105,8 +104,7 @@ WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_stage *stage, struc
 	__u64 bit = 1ULL << header->child % WS_MAX_CHILDREN;
 	enum ws_outcome outcome = ws_fill_row(work, seat, header->child);
 
-	if (outcome != WS_STORED ||
-	    (__sync_fetch_and_or(&slot->arrived, bit) | bit) != ws_everyone(stage))
+	if (outcome != WS_STORED || (ws_set_bits(&slot->arrived, bit) | bit) != ws_everyone(stage))
 		return outcome;
 	work->children = stage->children;
 	work->last_child = header->child;
@@ -126,9 +124,8 @@ WS_INLINE enum ws_outcome ws_slot_contribute(const struct ws_stage *stage, struc
 	seat->stored->words = work->words;
 	ws_copy_packet(&seat->stored->packet, &work->packet, work->words);
 	slot->arrived = 0;
-	__sync_lock_test_and_set(outcome == WS_FORWARDED ? &slot->forwarded_chunk :
-							   &slot->finished_chunk,
-				 seat->chunk);
+	ws_publish(outcome == WS_FORWARDED ? &slot->forwarded_chunk : &slot->finished_chunk,
+		   seat->chunk);
 	return outcome;
 }
 
@@ -212,12 +209,11 @@ WS_INLINE enum ws_outcome ws_slot_from_parent(const struct ws_stage *stage, stru
 		return WS_DROP_UNSUPPORTED;
 	if (WS_READ(seat->slot->forwarded_chunk) != seat->chunk)
 		return WS_DROP_STALE;
-	if (__sync_val_compare_and_swap(&claim->chunk, seat->previous, seat->chunk) !=
-	    seat->previous)
+	if (ws_swap_if(&claim->chunk, seat->previous, seat->chunk) != seat->previous)
 		return WS_DROP_DUPLICATE;
 	seat->stored->words = work->words;
 	ws_copy_packet(&seat->stored->packet, &work->packet, work->words);
-	__sync_lock_test_and_set(&seat->slot->finished_chunk, seat->chunk);
+	ws_publish(&seat->slot->finished_chunk, seat->chunk);
 	return WS_RELAYED;
 }
 
