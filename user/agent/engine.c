@@ -155,6 +155,7 @@ bool ws_engine_review_networks(struct ws_engine *engine)
 	int count = ws_list_networks(networks, WS_MAX_NETWORKS);
 	json_t *listed = json_array();
 
+	engine->link_changes++;
 	json_decref(engine->dead_addresses);
 	engine->dead_addresses = json_object();
 	for (int i = 0; i < count; i++) {

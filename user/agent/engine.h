@@ -17,6 +17,7 @@ struct ws_engine {
 	struct ws_loader loader;
 	json_t *interfaces; /* that XDP is attached to */
 	json_t *networks;
+	uint64_t link_changes;	/* so far, or more */
 	json_t *dead_addresses; /* as keys: those that have no carrier */
 	struct ws_udp udp; /* the aggregator's port: hellos leave by it, and it keeps others off */
 	struct ws_station *station;

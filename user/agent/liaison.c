@@ -162,7 +162,11 @@ static void on_review(int unused, short events, void *context)
 	struct ws_liaison *liaison = context;
 
 	(void)unused, (void)events;
-	review_networks(liaison, !liaison->socket && connect_again(liaison));
+
+	bool is_new = !liaison->socket && connect_again(liaison);
+
+	if (is_new || !liaison->links)
+		review_networks(liaison, is_new);
 	if (json_object_size(liaison->watched))
 		report(liaison, "flows", "flows", ws_watch_take_flows(liaison->engine));
 }

@@ -16,7 +16,9 @@ struct nl_sock *ws_netlink_listen(void)
 {
 	struct nl_sock *netlink = ws_netlink_open();
 
-	if (!netlink || (!nl_socket_add_membership(netlink, RTNLGRP_LINK) &&
+	if (!netlink || (!nl_socket_add_memberships(netlink, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR,
+						    RTNLGRP_IPV6_IFADDR, RTNLGRP_IPV4_NETCONF,
+						    RTNLGRP_IPV6_NETCONF, 0) &&
 			 !nl_socket_set_nonblocking(netlink)))
 		return netlink;
 	nl_socket_free(netlink);

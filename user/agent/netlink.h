@@ -9,7 +9,7 @@
 
 /* Returns NULL on failure. */
 struct nl_sock *ws_netlink_open(void);
-/* The same, for news of links. It never blocks. */
+/* The same, for news of links, their addresses and whether they forward. It never blocks. */
 struct nl_sock *ws_netlink_listen(void);
 /* "" for NULL. */
 struct ws_address_text ws_netlink_text(const struct nl_addr *address);

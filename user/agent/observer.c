@@ -85,11 +85,16 @@ static void refresh_stamps(struct ws_observer *observer)
 	const struct ws_loader *loader = &observer->engine->loader;
 	struct ws_loads *loads = &observer->loads;
 
-	ws_loads_read(loads, observer->engine->interfaces);
-	for (const struct ws_load *port = loads->ports; port < loads->ports + loads->count; port++)
-		ws_loader_set_port_load(loader, port->ifindex,
-					port->readings > 1 ? (uint32_t)(port->bps[1] / 1e6 + 0.5) :
-							     WS_INT_UNKNOWN);
+	ws_loads_read(loads, observer->link_changes != observer->engine->link_changes);
+	observer->link_changes = observer->engine->link_changes;
+	for (const struct ws_load *port = loads->ports; port < loads->ports + loads->count;
+	     port++) {
+		if (port->readings < 2)
+			ws_loader_set_port_load(loader, port->ifindex, WS_INT_UNKNOWN);
+		else if (ws_load_is_news(port))
+			ws_loader_set_port_load(loader, port->ifindex,
+						(uint32_t)(port->bps[1] / 1e6 + 0.5));
+	}
 	observer->node.busy_slots = ws_engine_busy_slots(observer->engine);
 	ws_loader_set_node(loader, &observer->node);
 }
@@ -123,13 +128,15 @@ static json_t *describe_ports(struct ws_observer *observer)
 
 	for (const struct ws_load *port = loads->ports; port < loads->ports + loads->count;
 	     port++) {
+		if (!ws_load_is_news(port))
+			continue;
+
 		json_t *described = describe_port(observer, port);
 		const json_t *network;
 		size_t i;
 
 		json_array_foreach(engine->networks, i, network) {
-			if (port->readings > 1 &&
-			    !strcmp(ws_text_in(network, "interface"), port->name))
+			if (!strcmp(ws_text_in(network, "interface"), port->name))
 				json_object_set(ports, ws_text_in(network, "address"), described);
 		}
 		json_decref(described);
@@ -181,6 +188,7 @@ int ws_observer_open(struct ws_observer *observer, struct ws_engine *engine,
 	observer->export_fd = ws_take_port(SOCK_DGRAM, (struct ws_ports){});
 	if (observer->export_fd < 0)
 		return observer->export_fd;
+	ws_loads_open(&observer->loads, engine->interfaces);
 	observer->timer = event_new(loop, -1, EV_PERSIST, on_tick, observer);
 	evtimer_add(observer->timer, &(struct timeval){ .tv_usec = TICK_US });
 	on_tick(-1, 0, observer);
@@ -193,6 +201,7 @@ void ws_observer_close(struct ws_observer *observer)
 		event_free(observer->timer);
 		close(observer->export_fd);
 	}
+	ws_loads_close(&observer->loads);
 	ring_buffer__free(observer->reports);
 	json_decref(observer->trails);
 }

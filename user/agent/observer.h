@@ -15,7 +15,8 @@ struct ws_observer {
 	uint32_t ticks;
 	json_t *trails; /* that start here */
 	struct ws_loads loads;
-	int64_t report_ns; /* between the readings that the controller wants, or 0 */
+	uint64_t link_changes; /* the engine's, when those were read */
+	int64_t report_ns;     /* between the readings that the controller wants, or 0 */
 	void (*report)(void *context, json_t *ports); /* takes them */
 	void *context;
 	struct ws_endpoint collector; /* with no port for none */

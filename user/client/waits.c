@@ -3,6 +3,7 @@
 #include "user/base/base.h"
 
 #define POLL_NS WS_SECOND
+#define RANKS_PER_POLL 32 /* more are polled less often */
 
 void ws_waits_open(struct ws_waits *waits, int ranks)
 {
@@ -53,7 +54,7 @@ int64_t ws_waits_poll(struct ws_waits *waits, struct wiresum_comm *comm,
 	if (petition->channel.fd < 0)
 		return WS_NEVER;
 	if (now_ns >= waits->poll_ns) {
-		waits->poll_ns = now_ns + POLL_NS * howmany(comm->crew.ranks, WS_MAX_CHILDREN);
+		waits->poll_ns = now_ns + POLL_NS * howmany(comm->crew.ranks, RANKS_PER_POLL);
 		tell(waits, comm, petition);
 		mark(waits, comm, now_ns);
 		ws_crew_tell(&comm->crew, "poll", NULL);
