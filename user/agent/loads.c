@@ -4,12 +4,13 @@
 #include <netlink/msg.h>
 #include <netlink/route/link.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "user/agent/netlink.h"
 #include "user/base/base.h"
 
 #define QUIET_READINGS 10
+#define CHATTER_BPS 1e4 /* a neighbour's solicitation in one reading is less, and probes are more  \
+			 */
 
 struct reading {
 	struct ws_loads *loads;
@@ -20,16 +21,16 @@ static void note(struct ws_load *port, const struct rtnl_link_stats64 *counters,
 {
 	const uint64_t bytes[] = { counters->rx_bytes, counters->tx_bytes };
 
-	port->has_fallen_silent = port->bps[0] > 0 && bytes[0] == port->bytes[0];
-	port->quiet_readings = memcmp(bytes, port->bytes, sizeof(bytes)) ?
-				       0 :
-				       MIN(port->quiet_readings + 1, QUIET_READINGS);
+	port->has_fallen_silent = port->bps[0] > CHATTER_BPS && bytes[0] == port->bytes[0];
 	for (int way = 0; way < 2; way++) {
 		if (port->readings && bytes[way] >= port->bytes[way])
 			port->bps[way] = 8e9 * (double)(bytes[way] - port->bytes[way]) /
 					 (double)elapsed_ns;
 		port->bytes[way] = bytes[way];
 	}
+	port->quiet_readings = MAX(port->bps[0], port->bps[1]) > CHATTER_BPS ?
+				       0 :
+				       MIN(port->quiet_readings + 1, QUIET_READINGS);
 	port->readings = MIN(port->readings + 1, 2);
 	port->is_listed = true;
 }

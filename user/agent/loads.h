@@ -25,6 +25,6 @@ struct ws_loads {
 void ws_loads_open(struct ws_loads *loads, const json_t *interfaces);
 void ws_loads_close(struct ws_loads *loads);
 void ws_loads_read(struct ws_loads *loads, bool have_links_changed);
-/* False for a port that is up, and has carried nothing for a while. */
+/* False for a port that is up, and has carried next to nothing for a while. */
 bool ws_load_is_news(const struct ws_load *port);
 json_t *ws_loads_describe(const struct ws_loads *loads);
