@@ -155,6 +155,8 @@ class Sweep:
             "OMPI_MCA_coll_tuned_use_dynamic_rules": "1",
             "OMPI_MCA_coll_tuned_allreduce_algorithm": str(algorithm),
         }
+        if self.dtype.endswith(("int8", "int16")):  # its vector sums of these saturate
+            settings["OMPI_MCA_op"] = "^avx"
         command = [BUILD / "bench/mpi_peer", *self._arguments()]
         return self.network.checked(self.network.mpirun(*command, env=settings))
 
