@@ -88,10 +88,36 @@ static void leaving_zeros_out_changes_no_bit_whenever_the_censuses_come(void **s
 	assert_true(cutter.zero_bytes > 100UL * MOST_BYTES);
 }
 
+static void one_ranks_narrow_window_is_known_to_all(void **state)
+{
+	struct ws_tensor tensor = { input, output, MOST_BYTES,
+				    ws_codec_for(0, WS_FLOAT32, WS_SUM, MOST_BYTES, 1440) };
+
+	(void)state;
+	memset(input, 1, MOST_BYTES);
+	for (int narrow = 0; narrow < 2; narrow++) {
+		struct ws_cutter mine = {};
+		struct ws_cutter theirs = { .is_narrow = narrow };
+		struct ws_piece piece;
+		struct ws_piece other;
+
+		do {
+			assert_true(ws_cut(&mine, &tensor, &piece) &&
+				    ws_cut(&theirs, &tensor, &other));
+			if (piece.census) {
+				ws_piece_store(&piece, &tensor, other.census->bits);
+				other.census->is_merged = true;
+			}
+		} while (!ws_piece_is_last(&piece, &tensor));
+		assert_int_equal(piece.has_room, !narrow);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(leaving_zeros_out_changes_no_bit_whenever_the_censuses_come),
+		cmocka_unit_test(one_ranks_narrow_window_is_known_to_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

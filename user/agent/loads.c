@@ -9,8 +9,9 @@
 #include "user/base/base.h"
 
 #define QUIET_READINGS 10
-#define CHATTER_BPS 1e4 /* a neighbour's solicitation in one reading is less, and probes are more  \
-			 */
+#define CHATTER_BPS                                                                                \
+	1e4 /* a neighbour's solicitation in one reading is less, and probes are more              \
+	     */
 
 struct reading {
 	struct ws_loads *loads;

@@ -155,8 +155,7 @@ int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan,
 	if (!status) {
 		course->key = whole->key;
 		course->trees = whole->tree_count;
-		/* A window that holds less than a turn would leave some trees idle. */
-		course->turn = MIN(whole->turn, MAX(roster->buffer_packets / 2, WS_USUAL_TURN));
+		course->turn = whole->turn;
 		course->limit_bps = whole->limit_bps;
 		course->is_even = is_even(whole) && !roster->on_one_host;
 		course->path = paths[ws_plan_kind(whole)];

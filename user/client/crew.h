@@ -8,7 +8,6 @@
 
 #include "user/client/settings.h"
 #include "user/proto/channel.h"
-#include "user/proto/udp.h"
 
 struct ws_crew {
 	int rank;
@@ -22,7 +21,7 @@ struct ws_crew {
  * rendezvous.c. Gives every rank's introduction, which the caller then owns. Close the crew whether
  * or not this succeeds.
  */
-int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, const struct ws_udp *udp,
+int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, uint16_t udp_port,
 		 json_t **introductions);
 /*
  * Through the caller's all-gather, gives every rank the first failure that any has. A rank that

@@ -33,7 +33,7 @@ static struct ws_piece cut_census(struct ws_cutter *cutter, const struct ws_tens
 {
 	struct ws_census *census = &cutter->censuses[cutter->censuses_cut++ % 2];
 	size_t grain = grain_of(tensor->codec);
-	size_t most = 64UL * ws_codec_words(tensor->codec, tensor->codec.chunk_bytes);
+	size_t most = 64UL * ws_codec_words(tensor->codec, tensor->codec.chunk_bytes) - 1;
 	size_t grains = MIN(howmany(tensor->bytes - cutter->counted, grain), most);
 
 	*census = (struct ws_census){ .start = cutter->counted };
@@ -43,8 +43,8 @@ static struct ws_piece cut_census(struct ws_cutter *cutter, const struct ws_tens
 
 		census->bits[i / 64] |= (__u64)is_sent << i % 64;
 	}
-	return (struct ws_piece){ census->start, census->start, howmany(grains, 64),
-				  .census = census };
+	census->bits[grains / 64] |= (__u64)cutter->is_narrow << grains % 64;
+	return (struct ws_piece){ census->start, census->start, grains / 64 + 1, .census = census };
 }
 
 static void skip_zeros(struct ws_cutter *cutter, const struct ws_tensor *tensor,
@@ -77,6 +77,7 @@ static void gather_runs(struct ws_cutter *cutter, const struct ws_tensor *tensor
 	size_t grain = grain_of(tensor->codec);
 	size_t room = tensor->codec.chunk_bytes;
 
+	piece->has_room = !has_bit(census, howmany(census->end - census->start, grain));
 	while (room && cutter->offset < census->end && piece->run_count < WS_MOST_RUNS) {
 		size_t limit = MIN(cutter->offset + room, census->end);
 		size_t i = (cutter->offset - census->start) / grain;

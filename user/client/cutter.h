@@ -11,7 +11,10 @@
 /* They keep the wire busy until the first census is back. */
 #define WS_UNCOUNTED_CHUNKS 64
 
-/* A bit for each grain of the call from `start` on, set unless all the grain's bits are zero. */
+/*
+ * A bit for each grain of the call from `start` on, set unless all the grain's bits are zero. One
+ * more is set if the window is narrow.
+ */
 struct ws_census {
 	size_t start;
 	size_t end;
@@ -26,7 +29,8 @@ struct ws_piece {
 	size_t offset;
 	size_t end;
 	uint32_t words; /* of payload */
-	uint32_t run_count;
+	uint16_t run_count;
+	bool has_room; /* no rank's window was narrow when it took this piece's census */
 	struct ws_run {
 		uint32_t start; /* after `offset` */
 		uint32_t bytes;
@@ -44,6 +48,7 @@ struct ws_tensor {
 /* Zeros, to start with. */
 struct ws_cutter {
 	size_t offset;
+	bool is_narrow; /* this rank's window, for the next census to say */
 	size_t counted; /* up to here */
 	uint32_t censuses_cut;
 	uint32_t censuses_passed;

@@ -45,7 +45,8 @@ static int prepare(struct wiresum_comm *comm, struct ws_settings *settings)
 static int join(struct wiresum_comm *comm, const struct ws_settings *settings)
 {
 	json_t *introductions = NULL;
-	int status = ws_crew_form(&comm->crew, settings, &comm->stream.udp, &introductions);
+	int status = ws_crew_form(&comm->crew, settings, ws_local_end(comm->stream.udp.fd).port,
+				  &introductions);
 
 	if (!status)
 		ws_roster_read(&comm->roster, introductions);

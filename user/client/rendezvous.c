@@ -24,7 +24,7 @@ struct card {
 struct meeting {
 	struct ws_crew *crew;
 	const struct ws_settings *settings;
-	const struct ws_udp *udp;
+	uint16_t udp_port;
 	int64_t deadline_ns;
 	uint64_t password;
 	json_t *introductions;
@@ -44,7 +44,7 @@ static int claim(const struct meeting *meeting, const struct ws_endpoint *hub, i
 				    crew->rank, "ranks", crew->ranks, "password",
 				    ws_json_u64(meeting->password), "patience_ns",
 				    (json_int_t)(deadline_ns - ws_now_ns()), "introduction",
-				    ws_introduce(meeting->settings, meeting->udp, fd));
+				    ws_introduce(meeting->settings, meeting->udp_port, fd));
 
 	crew->to_hub.fd = fd;
 	ws_channel_send(&crew->to_hub, message);
@@ -100,7 +100,7 @@ static int join_hub(struct meeting *meeting, const struct card *card)
 static int admit_and_close(struct meeting *meeting, int listener)
 {
 	meeting->introductions = json_pack("[o]",
-					   ws_introduce(meeting->settings, meeting->udp, -1));
+					   ws_introduce(meeting->settings, meeting->udp_port, -1));
 
 	int status = ws_hub_admit(meeting->crew, listener, meeting->password, meeting->deadline_ns,
 				  meeting->introductions);
@@ -230,13 +230,13 @@ static int meet_by_allgather(struct meeting *meeting)
 	return join_hub(meeting, &card);
 }
 
-int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, const struct ws_udp *udp,
+int ws_crew_form(struct ws_crew *crew, const struct ws_settings *settings, uint16_t udp_port,
 		 json_t **introductions)
 {
 	const struct wiresum_options *options = &settings->options;
 	struct meeting meeting = { .crew = crew,
 				   .settings = settings,
-				   .udp = udp,
+				   .udp_port = udp_port,
 				   .deadline_ns = ws_deadline(settings->timeout_ns) };
 
 	*crew = (struct ws_crew){ .rank = options->rank,

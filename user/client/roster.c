@@ -23,12 +23,11 @@ static json_t *describe_end(int fd)
 	return describe_network(&end);
 }
 
-json_t *ws_introduce(const struct ws_settings *settings, const struct ws_udp *udp, int to_hub)
+json_t *ws_introduce(const struct ws_settings *settings, uint16_t udp_port, int to_hub)
 {
-	json_t *mine = json_pack("{ss so si si sb sb}", "compression",
+	json_t *mine = json_pack("{ss so si sb sb}", "compression",
 				 ws_compression_names[settings->compression], "host",
-				 ws_json_u64(ws_host_id()), "port", ws_local_end(udp->fd).port,
-				 "buffer_packets", udp->buffer_packets, "require_xdp",
+				 ws_json_u64(ws_host_id()), "port", udp_port, "require_xdp",
 				 settings->require_xdp, "reproducible", settings->reproducible);
 
 	if (to_hub >= 0) {
@@ -110,7 +109,6 @@ void ws_roster_read(struct ws_roster *roster, const json_t *introductions)
 	demand->ranks = (int)json_array_size(introductions);
 	roster->on_one_host = true;
 	roster->words = WS_MAX_WORDS;
-	roster->buffer_packets = WS_WINDOW;
 	for (int rank = 0; rank < demand->ranks; rank++) {
 		const json_t *one = json_array_get(introductions, rank);
 		struct ws_berth *berth = &roster->ranks[rank];
@@ -125,8 +123,6 @@ void ws_roster_read(struct ws_roster *roster, const json_t *introductions)
 		roster->on_one_host &= berth->host == 0;
 		roster->words = MIN(roster->words,
 				    ws_words_in_mtu(host.mtu, ws_ip_is_v4(&host.ip)));
-		roster->buffer_packets = MIN(roster->buffer_packets,
-					     ws_number_in(one, "buffer_packets"));
 		demand->round_trip_ns = MAX(demand->round_trip_ns,
 					    ws_number_in(one, "round_trip_ns"));
 		demand->only_xdp |= ws_flag_in(one, "require_xdp");

@@ -4,13 +4,11 @@
 #include "user/client/settings.h"
 #include "user/plan/plan.h"
 #include "user/proto/message.h"
-#include "user/proto/udp.h"
 
 struct ws_roster {
 	struct ws_demand demand;
 	bool on_one_host;
-	uint32_t words;		 /* that fit every rank's interface */
-	uint32_t buffer_packets; /* that every rank's socket holds */
+	uint32_t words; /* that fit every rank's interface */
 	struct ws_berth {
 		struct ws_endpoint udp;
 		int host; /* the first rank that shares its network stack */
@@ -19,7 +17,7 @@ struct ws_roster {
 };
 
 /* What a rank says of itself. `to_hub` is its connection, or -1 for rank 0. */
-json_t *ws_introduce(const struct ws_settings *settings, const struct ws_udp *udp, int to_hub);
+json_t *ws_introduce(const struct ws_settings *settings, uint16_t udp_port, int to_hub);
 /* Rank 0 adds what its connection to that rank shows. */
 void ws_witness_introduction(json_t *introduction, json_t *hubs_own, int fd);
 /* Takes them all, in rank order. */

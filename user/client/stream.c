@@ -83,6 +83,7 @@ static bool cut_chunk(struct ws_stream *stream)
 	struct wiresum_request *request = stream->cutting;
 	struct ws_piece piece;
 
+	stream->cutter.is_narrow = stream->congestion.window < WS_LONGEST_TURN;
 	if (!request || !ws_cut(&stream->cutter, &request->tensor, &piece))
 		return false;
 	*ws_stream_chunk(stream, stream->cut++) = (struct ws_chunk){ request, .piece = piece };
@@ -183,10 +184,12 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 	uint64_t left = howmany(chunk->request->tensor.bytes - chunk->piece.offset,
 				chunk->request->tensor.codec.chunk_bytes);
 	uint32_t first = course->is_even ? chunk->request->number % course->trees : 0;
+	/* A window that holds less than a turn would leave some trees idle. */
+	uint32_t turn = chunk->piece.has_room ? course->turn : MIN(course->turn, WS_USUAL_TURN);
 	int64_t total = 0;
 
 	stream->run_tree = first;
-	stream->run_left = MAX(MIN(left, course->turn) / course->trees, 1);
+	stream->run_left = MAX(MIN(left, turn) / course->trees, 1);
 	for (uint32_t i = 0; i < course->trees; i++) {
 		uint32_t tree = (first + i) % course->trees;
 		int64_t due = (int64_t)course->legs[tree].weight * stream->run_left;
