@@ -12,7 +12,6 @@ from peers import best_peers, tune_tcp
 
 ROUTER = Network()
 STEPS, SEEDS = 200, 3
-TRIAL_STEPS = 60
 TARGET = 0.84
 WAITING = 0.75  # of a step, for Gloo with bfloat16
 
@@ -64,14 +63,14 @@ def _seconds_to_target(curve: Curve) -> float:
     return math.inf
 
 
-def _choose_network(model: str) -> tuple[Network, float]:
-    """Also returns a step's time with no sums. The rate is right for a ring that fills it."""
+def _choose_network(model: str) -> Network:
+    """From a step's time with no sums. The rate is right for a ring that fills it."""
     with ROUTER.up(agents=False):
-        (alone,) = _train(ROUTER, "gloo", model, TRIAL_STEPS, 1, "none")
-    computing = _step_seconds(alone["curve"], TRIAL_STEPS)
+        (alone,) = _train(ROUTER, "gloo", model, STEPS, 1, "none")
+    computing = _step_seconds(alone["curve"], STEPS)
     bits = 16 * alone["count"] * 2 * (ROUTER.hosts - 1) / ROUTER.hosts * 1514 / 1448
     mbit = bits / (computing * WAITING / (1 - WAITING)) / 1e6
-    return replace(ROUTER, mbit=round(mbit)), computing
+    return replace(ROUTER, mbit=round(mbit))
 
 
 def _finals(curves: list[Curve]) -> tuple[float, float]:
@@ -86,14 +85,15 @@ def to_accuracy() -> Rows:
         *("Goal", "Final accuracy, %"),
     )
     for model in ("convolutional", "transformer"):
-        network, computing = _choose_network(model)
+        network = _choose_network(model)
         curves: dict[str, list[Curve]] = {}
-        for backend, *methods in (("gloo", "bf16"), ("wiresum", "float32", "int8")):
+        for backend, *methods in (("gloo", "none", "bf16"), ("wiresum", "float32", "int8")):
             with network.up(agents=backend == "wiresum"):
                 if backend == "gloo":
                     tune_tcp(Sweep(network, [MIB // 2], rounds=3))
                 for run in _train(network, backend, model, STEPS, SEEDS, *methods, "powersgd"):
                     curves.setdefault(f"{backend}, {run['method']}", []).append(run["curve"])
+        computing = statistics.mean(_step_seconds(one, STEPS) for one in curves.pop("gloo, none"))
         times = {name: statistics.mean(map(_seconds_to_target, curves[name])) for name in curves}
         for name, seeds in curves.items():
             step = statistics.mean(_step_seconds(curve, STEPS) for curve in seeds)

@@ -102,8 +102,8 @@ def main() -> None:
 
     dist.init_process_group(arguments.backend)
     data = [fashion.Split("train"), fashion.Split("t10k")]
-    for method in arguments.methods:
-        for seed in range(arguments.seeds):
+    for seed in range(arguments.seeds):
+        for method in arguments.methods:
             torch.manual_seed(seed)
             model = MODELS[arguments.model]()
             count = sum(one.numel() for one in model.parameters())
