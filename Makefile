@@ -99,7 +99,7 @@ $(B)/wiresum: $(CLI) $(CLIENT) $(PROTO) $(BASE)
 	$(call link,$(BESIDE):'$$ORIGIN/..' -ljansson -ldl -lm)
 
 $(B)/wiresum-agent: $(AGENT) $(LOADER) $(PROTO) $(BASE)
-	$(call link,-lbpf -levent_core -levent_extra -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3 -lm)
+	$(call link,-lbpf -levent_core -levent_extra -ljansson -lyaml -lClp -lnl-route-3 -lnl-genl-3 -lnl-3 -lsodium -lcap -lm)
 
 $(B)/wiresum-testbed: $(TESTBED) $(PROTO) $(BASE)
 	$(call link,-lbpf -ljansson -lyaml)

@@ -7,7 +7,7 @@ umask 022 # the tests run .venv/ as another user too
 
 declare -A packages=(
 	[build]="gcc libc6-dev clang bpftool libbpf-dev libelf-dev libevent-dev libjansson-dev
-		libyaml-dev libnl-route-3-dev libnl-genl-3-dev coinor-libclp-dev"
+		libyaml-dev libnl-route-3-dev libnl-genl-3-dev coinor-libclp-dev libsodium-dev libcap-dev"
 	[testbed]="iproute2"
 	[torch]="dataset-fashion-mnist"
 	[test]="libcmocka-dev libmpfr-dev python3-pytest python3-pytest-xdist spin nftables time iperf3 tcpdump

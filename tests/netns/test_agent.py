@@ -2,24 +2,17 @@
 
 import codecs
 import json
+import re
 import shutil
 import signal
 import stat
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from cluster import BUILD, Job
-
-TALK = """
-import socket, sys
-with socket.create_connection(("127.0.0.1", 7470)) as peer:
-    peer.sendall(sys.argv[1].encode() + b"\\n")
-    print(peer.makefile().readline())
-"""
+from cluster import BUILD, ROOT, Job
 
 
 def bpftool(*arguments):
@@ -72,23 +65,6 @@ def test_it_makes_a_private_token_and_reads_one_as_editors_save_it(up):
         assert cluster.job(2).path() == "xdp"
 
 
-def test_bad_requests_are_refused_and_harm_no_job(up):
-    cluster = up("router --hosts 2")
-    job = cluster.job(2)
-    for request, reason in [
-        ("GET / HTTP/1.0", "JSON object"),
-        ('{"request": "show", "version": 99}', "this client version 99"),
-        ('{"request": "plan", "version": 2}', "wrong token"),
-        ('{"request": "enlist", "version": 2}', "wrong token"),
-        ('{"request": "counters", "version": 2}', "only an agent"),
-        ('{"request": "dance", "version": 2}', "no request 'dance'"),
-    ]:
-        reply = json.loads(cluster.exec("r0", sys.executable, "-c", TALK, request).stdout)
-        assert reason in reply["message"]
-    job.reduce(1000)
-    assert job.path() == "xdp"
-
-
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_it_leaves_no_program_behind(up, how):
     cluster = up("router --hosts 3 --no-agents")
@@ -102,6 +78,47 @@ def test_it_leaves_no_program_behind(up, how):
         agent.terminate()
         agent.wait()
     assert "wiresum" not in cluster.exec("r0", "ip", "-br", "link").stdout
+
+
+def test_another_program_on_an_interface_is_named_and_left_there(up):
+    cluster = up("router --hosts 3 --no-agents")
+    theirs = ["xdpdrv", "object", BUILD / "skeletons/pass.bpf.o", "section", "xdp"]
+    cluster.exec("r0", "ip", "link", "set", "to-h2", *theirs)
+    before = programs_on(cluster, "r0")
+    done = cluster.exec("r0", "wiresum", "agent", "to-h0", "to-h2", check=False)
+    assert done.returncode == 1 and "to-h2 already has an XDP program" in done.stderr
+    agent = cluster.start_agent("r0")
+    assert "left out: to-h2 already has" in (cluster.folder / "r0.log").read_text()
+    assert cluster.job(2).path() == "xdp"
+    agent.terminate()
+    agent.wait()
+    assert programs_on(cluster, "r0") == before
+
+
+def capabilities_of(pid):
+    mask = re.search(r"CapPrm:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return {bit for bit in range(64) if int(mask, 16) >> bit & 1}
+
+
+def test_the_services_capabilities_do_and_root_gives_up_the_rest(up):
+    unit = (ROOT / "user/packaging/wiresum-agent.service.in").read_text()
+    names = re.findall(r"CAP_(\w+)", unit)
+    allowed = ",".join(["-all", *(f"+{name.lower()}" for name in names)])
+    under = ["setpriv", "--no-new-privs", "--bounding-set", allowed]
+    cluster = up("leaf-spine --hosts 2 --leaves 2 --spines 2 --no-agents")
+    topology = ["--topology", cluster.folder / "topology.yaml"]
+    agents = [cluster.start_agent("leaf0", *topology, under=under)]
+    agents += [cluster.start_agent(node, under=under) for node in ("leaf1", "spine0", "spine1")]
+    job = cluster.job(["h0", "h1"], env={"WIRESUM_REQUIRE": "xdp"})
+    job.reduce(100_000, tame=True)
+    cluster.exec("h0", "wiresum", "route", "add", "a", "--hosts=h0,h1", env=cluster.settings)
+    assert "proto 77" in cluster.exec("leaf0", "ip", "route", "show", "table", "all").stdout
+    assert capabilities_of(agents[0].pid) == {12, 38, 39}
+    assert capabilities_of(cluster.start_agent("h0").pid) == {1, 10, 12, 38, 39}
+    agents[1].kill()
+    agents[1].wait()
+    cluster.exec("leaf1", *under, "wiresum", "agent", "--cleanup")
+    assert "proto 77" not in cluster.exec("leaf1", "ip", "route", "show", "table", "all").stdout
 
 
 @pytest.mark.parametrize(

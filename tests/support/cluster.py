@@ -1,10 +1,12 @@
 """Testbeds, and jobs of puppet ranks on them."""
 
+import contextlib
 import itertools
 import json
 import os
 import queue
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -12,14 +14,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / os.environ.get("WIRESUM_BUILD", "build")
-SANITIZED = BUILD / "sanitized"
+SANITIZED = BUILD / os.environ.get("WIRESUM_SANITIZED", "sanitized")
 TORCH_PYTHON = ROOT / ".venv/python"
 PATIENCE = int(os.environ.get("PATIENCE", "120"))
 CHUNK_BYTES = 1440
 FAULTS = "--loss 5% --duplicate 5% --reorder 5% --corrupt 5%"
 
 _names = itertools.count()
-_ports = itertools.count(10000, 2)
+_ports = itertools.cycle(range(10000, 30000, 2))
 
 
 def eventually(condition, seconds=20):
@@ -49,10 +51,11 @@ class Cluster:
     def argv(self, *arguments):
         return [str(part) for part in (self.build / "wiresum", "testbed", *arguments)]
 
-    def command(self, *arguments, check=True, env=None, timeout=PATIENCE):
+    def command(self, *arguments, check=True, env=None, timeout=PATIENCE, stdin=None):
         done = subprocess.run(
             self.argv(*arguments),
             env=self.env | (env or {}),
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=timeout,
@@ -90,6 +93,13 @@ class Cluster:
 
     def show(self):
         return json.loads(self.exec("h0", "wiresum", "show", "--json", env=self.settings).stdout)
+
+    def talk(self, *lines, idlers=0):
+        """Gives the controller's reply to each line, or to each request as a dict."""
+        texts = [one if isinstance(one, str) else json.dumps({"version": 2, **one}) for one in lines]
+        caller = [sys.executable, ROOT / "tests/netns/ranks/caller.py", len(lines), idlers]
+        done = self.exec("r0", *caller, stdin="\n".join(texts) + "\n")
+        return [json.loads(line) for line in done.stdout.splitlines()]
 
     def place(self, *arguments, env=None, **options):
         settings = map("=".join, (self.settings | (env or {})).items())
@@ -249,6 +259,14 @@ class Job(list):
 
     def reduce_until(self, condition):
         eventually(lambda: self.reduce(50_000, in_place=True, tame=True) and condition(), 40)
+
+    def discard(self):
+        """Frees what is held for ranks that have ended or been killed."""
+        for rank in self:
+            rank.process.wait()
+            with contextlib.suppress(BrokenPipeError):
+                rank.process.stdin.close()
+            rank._log.close()
 
     def end(self):
         for rank in self:

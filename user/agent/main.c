@@ -8,6 +8,7 @@
 #include "user/agent/liaison.h"
 #include "user/agent/loop.h"
 #include "user/agent/metrics.h"
+#include "user/agent/powers.h"
 #include "user/agent/routes.h"
 #include "user/agent/token.h"
 #include "user/base/config.h"
@@ -145,7 +146,7 @@ int main(int argc, char **argv)
 	struct ws_agent_arguments arguments;
 	struct ws_fabric fabric = {};
 	struct rlimit files;
-	int status = ws_agent_parse(argc, argv, &arguments) ?: ws_config_check();
+	int status = ws_agent_parse(argc, argv, &arguments) ?: ws_config_check() ?: ws_powers_drop();
 
 	if (status || arguments.cleanup)
 		return ws_exit_status(status ?: clean_up());

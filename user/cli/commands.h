@@ -6,5 +6,6 @@ int ws_top(int argc, char **argv);
 int ws_graph(int argc, char **argv);
 int ws_route(int argc, char **argv);
 int ws_place(int argc, char **argv);
+int ws_token(int argc, char **argv);
 int ws_doctor(int argc, char **argv);
 int ws_bench(int argc, char **argv);

@@ -59,6 +59,7 @@ static const struct ws_command commands[] = {
 	{ "bench", ws_bench, "time and check all-reduce; run it on every rank" },
 	{ "route", ws_route, "hold any job's flows to spines where they do not collide" },
 	{ "place", ws_place, "reserve the hosts and links on which a job should run" },
+	{ "token", ws_token, "give a job a token that reaches only itself" },
 	{ "testbed", testbed, "an emulated cluster in network namespaces" },
 	{ "sim", sim, "the planners, on a simulated network of any size" },
 	{ "--version", version, NULL },

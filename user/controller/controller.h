@@ -7,6 +7,7 @@
 
 #include <sys/queue.h>
 
+#include "user/controller/grants.h"
 #include "user/controller/placed.h"
 #include "user/controller/routed.h"
 #include "user/plan/planners.h"
@@ -92,6 +93,8 @@ struct ws_job {
 	uint64_t id; /* chosen by the job, and known only to its ranks */
 	char name[WS_MAX_NAME_BYTES + 1];
 	int64_t number; /* for people: names may repeat */
+	struct ws_grant grant; /* with which it came */
+	int64_t busy_ns; /* until then its requests would have lasted, at the most that it may make */
 	int ranks;
 	struct ws_tenancy tenancy;
 	struct ws_offer in_use;
@@ -128,6 +131,7 @@ struct ws_controller {
 	LIST_HEAD(, ws_session) viewers; /* of a report that is being gathered */
 	int job_count;
 	int64_t jobs_seen;
+	int64_t busy_ns[WS_OPERATOR]; /* likewise, by role, of all sessions that have no job */
 	int64_t ticks;
 	bool needs_trails; /* the agents have changed */
 	bool is_stopping;  /* the stages are to outlive it */
@@ -138,6 +142,7 @@ struct ws_controller {
 struct ws_session {
 	struct ws_controller *controller;
 	void (*send)(struct ws_session *session, json_t *message); /* takes the message */
+	struct ws_grant grant; /* of its latest token */
 	struct ws_ip local_ip;
 	struct ws_ip remote_ip;
 	struct ws_box *box;
@@ -195,8 +200,10 @@ void ws_leases_expire(struct ws_controller *controller);
 int ws_job_plan(struct ws_session *session, const json_t *request);
 
 /* jobs.c */
-/* The session's job, which is new if the request's is not known. */
-struct ws_job *ws_job_of(struct ws_session *session, const json_t *request);
+/* Gives the session its job, a new one if the request's is not known, or says what forbids that. */
+int ws_job_admit(struct ws_session *session, const json_t *request, int ranks);
+/* The largest window that its token allows. */
+uint32_t ws_job_most_slots(const struct ws_job *job);
 int ws_job_keep(struct ws_session *session, const json_t *request);
 void ws_job_leave(struct ws_job *job);
 struct ws_job *ws_job_with_id(const struct ws_controller *controller, uint64_t id);

@@ -2,7 +2,10 @@
 #include <stdio.h>
 
 #include "user/base/base.h"
+#include "user/base/error.h"
 #include "user/controller/controller.h"
+
+#define MOST_JOBS 4096
 
 struct ws_job *ws_job_with_id(const struct ws_controller *controller, uint64_t id)
 {
@@ -28,27 +31,74 @@ void ws_jobs_nudge(const struct ws_controller *controller)
 		ws_job_nudge(job);
 }
 
-/* A job may dial again before its old connection is known to be dead. */
-struct ws_job *ws_job_of(struct ws_session *session, const json_t *request)
+/* A job's token reaches only the groups that have come with one for the same name. */
+static bool reaches(const struct ws_grant *grant, const struct ws_job *job)
 {
+	return grant->role == WS_OPERATOR ||
+	       (job->grant.role == WS_JOB && !strcmp(job->grant.job, grant->job));
+}
+
+static int check_room(const struct ws_controller *controller, const struct ws_grant *grant)
+{
+	const struct ws_job *job;
+	int groups = 0;
+
+	if (controller->job_count >= MOST_JOBS)
+		return ws_fail(E2BIG, "it serves at most %d jobs", MOST_JOBS);
+	if (grant->role == WS_OPERATOR)
+		return 0;
+	TAILQ_FOREACH(job, &controller->jobs, link)
+		groups += reaches(grant, job);
+	return groups < grant->groups ?
+		       0 :
+		       ws_fail(EDQUOT, "the job's token allows %ld groups at once", grant->groups);
+}
+
+static struct ws_job *add_job(struct ws_session *session, const json_t *request)
+{
+	struct ws_controller *controller = session->controller;
+	struct ws_job *job = ws_zeros(1, sizeof(*job));
+
+	job->id = ws_number_in(request, "job");
+	job->number = job->tenancy.claimant.number = ++controller->jobs_seen;
+	job->grant = session->grant;
+	snprintf(job->name, sizeof(job->name), "%s",
+		 job->grant.role == WS_JOB ? job->grant.job : ws_text_in(request, "name"));
+	TAILQ_INSERT_TAIL(&controller->jobs, job, link);
+	controller->job_count++;
+	if (controller->fabric)
+		ws_traffic_join(&controller->traffic, &job->sender);
+	return job;
+}
+
+/* A job may dial again before its old connection is known to be dead. */
+int ws_job_admit(struct ws_session *session, const json_t *request, int ranks)
+{
+	const struct ws_grant *grant = &session->grant;
 	struct ws_job *job =
 		session->job ?: ws_job_with_id(session->controller, ws_number_in(request, "job"));
 
-	if (job) {
+	if (job && !reaches(grant, job))
+		return ws_fail(EACCES, "that is not this token's job");
+	if (grant->role == WS_JOB && ranks > grant->ranks)
+		return ws_fail(EDQUOT, "the job has %d ranks, and its token allows %ld", ranks,
+			       grant->ranks);
+
+	int status = job ? 0 : check_room(session->controller, grant);
+
+	if (status)
+		return status;
+	if (job)
 		job->session->job = NULL;
-	} else {
-		job = ws_zeros(1, sizeof(*job));
-		job->id = ws_number_in(request, "job");
-		job->number = job->tenancy.claimant.number = ++session->controller->jobs_seen;
-		snprintf(job->name, sizeof(job->name), "%s", ws_text_in(request, "name"));
-		TAILQ_INSERT_TAIL(&session->controller->jobs, job, link);
-		session->controller->job_count++;
-		if (session->controller->fabric)
-			ws_traffic_join(&session->controller->traffic, &job->sender);
-	}
-	job->session = session;
-	session->job = job;
-	return job;
+	session->job = job ?: add_job(session, request);
+	session->job->session = session;
+	session->job->ranks = ranks;
+	return 0;
+}
+
+uint32_t ws_job_most_slots(const struct ws_job *job)
+{
+	return job->grant.role == WS_JOB ? job->grant.slots : WS_WINDOW;
 }
 
 int ws_job_keep(struct ws_session *session, const json_t *request)

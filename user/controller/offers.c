@@ -296,10 +296,9 @@ static json_t *make_offer(struct deliberation *talk)
 static int deliberate(struct deliberation *talk, struct ws_session *session, const json_t *request)
 {
 	const json_t *avoided = json_object_get(request, "avoid");
-	struct ws_job *job = talk->job = ws_job_of(session, request);
+	struct ws_job *job = talk->job = session->job;
 
 	talk->controller = session->controller;
-	job->ranks = talk->demand.ranks;
 	talk->number = ws_number_in(request, "number");
 	talk->may_keep = !job->tenancy.must_yield && job->in_use.number &&
 			 job->in_use.number == ws_number_in(request, "current");
@@ -333,6 +332,7 @@ int ws_job_plan(struct ws_session *session, const json_t *request)
 	struct deliberation *talk = ws_zeros(1, sizeof(*talk));
 	int status = ws_demand_from_json(json_object_get(request, "demand"), &talk->demand);
 
+	status = status ?: ws_job_admit(session, request, talk->demand.ranks);
 	status = status ?: deliberate(talk, session, request);
 	free(talk);
 	return status;

@@ -6,12 +6,16 @@
 #include "user/base/error.h"
 #include "user/controller/lines.h"
 
-#define MAX_REQUEST_BYTES (2 << 20)
+#define MOST_REQUEST_BYTES (2 << 20)
+#define MOST_UNSENT_BYTES (64 << 20)
+#define MOST_STRANGERS 1024
+#define MOST_STRANGERS_BYTES (32 << 20) /* unread or unsent, between them */
 
 struct ws_connection {
 	struct ws_session session; /* first, so that it stands for the whole */
 	LIST_ENTRY(ws_connection) link;
 	struct bufferevent *socket;
+	bool is_skipping; /* the rest of a line that was refused */
 };
 
 static void hang_up(struct ws_connection *connection)
@@ -24,23 +28,63 @@ static void hang_up(struct ws_connection *connection)
 
 static void send_message(struct ws_session *session, json_t *message)
 {
-	ws_line_write(((struct ws_connection *)session)->socket, message);
+	struct bufferevent *socket = ((struct ws_connection *)session)->socket;
+
+	ws_line_write(socket, message);
+	if (evbuffer_get_length(bufferevent_get_output(socket)) > MOST_UNSENT_BYTES)
+		shutdown(bufferevent_getfd(socket), SHUT_RDWR);
+}
+
+static bool is_stranger(const struct ws_connection *connection)
+{
+	return !connection->session.job && connection->session.grant.role != WS_OPERATOR;
+}
+
+/* Ends the oldest connections that have neither a job nor the operator's token. */
+static void limit_strangers(struct ws_server *server)
+{
+	size_t bytes = 0;
+	int count = 0;
+
+	for (struct ws_connection *next = LIST_FIRST(&server->connections); next;) {
+		struct ws_connection *one = next;
+
+		next = LIST_NEXT(one, link);
+		if (!is_stranger(one))
+			continue;
+
+		size_t own = evbuffer_get_length(bufferevent_get_input(one->socket)) +
+			     evbuffer_get_length(bufferevent_get_output(one->socket));
+
+		bytes += own;
+		if (++count > MOST_STRANGERS || (own && bytes > MOST_STRANGERS_BYTES))
+			hang_up(one);
+	}
 }
 
 /* A request is read only when all that is owed has gone, so that replies never pile up. */
 static void on_ready(struct bufferevent *socket, void *context)
 {
 	const struct evbuffer *output = bufferevent_get_output(socket);
+	struct evbuffer *input = bufferevent_get_input(socket);
+	struct ws_connection *connection = context;
 	json_t *request;
 
 	while (!evbuffer_get_length(output) && ws_line_read(socket, &request)) {
-		ws_session_handle(context, request);
+		if (!connection->is_skipping)
+			ws_session_handle(&connection->session, request);
+		connection->is_skipping = false;
 		json_decref(request);
+	}
+	if (!evbuffer_get_length(output) && evbuffer_get_length(input) > MOST_REQUEST_BYTES) {
+		if (!connection->is_skipping)
+			ws_line_write(socket, ws_failure_message(ws_fail(EMSGSIZE, "a request has at most %d MiB",
+						      MOST_REQUEST_BYTES >> 20)));
+		connection->is_skipping = true;
+		evbuffer_drain(input, evbuffer_get_length(input));
 	}
 	if (evbuffer_get_length(output))
 		bufferevent_disable(socket, EV_READ);
-	else if (evbuffer_get_length(bufferevent_get_input(socket)) > MAX_REQUEST_BYTES)
-		hang_up(context);
 	else
 		bufferevent_enable(socket, EV_READ);
 }
@@ -73,10 +117,13 @@ static void on_accept(struct evconnlistener *listener, int fd, struct sockaddr *
 	bufferevent_setcb(connection->socket, on_ready, on_ready, on_end, connection);
 }
 
-static void on_tick(int fd, short events, void *controller)
+static void on_tick(int fd, short events, void *context)
 {
+	struct ws_server *server = context;
+
 	(void)fd, (void)events;
-	ws_controller_tick(controller);
+	limit_strangers(server);
+	ws_controller_tick(server->controller);
 }
 
 int ws_server_start(struct ws_server *server, struct ws_controller *controller,
@@ -93,7 +140,7 @@ int ws_server_start(struct ws_server *server, struct ws_controller *controller,
 		close(fd);
 		return ws_fail(ENOMEM, "cannot start the controller: out of memory");
 	}
-	server->ticker = event_new(loop, -1, EV_PERSIST, on_tick, controller);
+	server->ticker = event_new(loop, -1, EV_PERSIST, on_tick, server);
 	evtimer_add(server->ticker, &(struct timeval){ .tv_usec = WS_TICK_US });
 
 	int status = ws_controller_init(controller);

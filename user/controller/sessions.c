@@ -7,6 +7,8 @@
 #include "user/controller/controller.h"
 
 #define TICKS_PER_CHORES 5
+#define REQUESTS_PER_SECOND 500
+#define REQUESTS_AT_ONCE 2000
 
 int ws_controller_init(struct ws_controller *controller)
 {
@@ -42,16 +44,49 @@ void ws_controller_end(struct ws_controller *controller)
 	ws_traffic_close(&controller->traffic);
 }
 
-/* Takes the same time wherever the first difference lies. */
-static int check_token(const struct ws_controller *controller, const char *offered)
+/* What has a job's token has an allowance for each group. All that lack a job share theirs. */
+static int check_rate(struct ws_session *session)
 {
-	char padded[WS_TOKEN_BYTES] = "";
-	unsigned difference = 0;
+	const int64_t each_ns = WS_SECOND / REQUESTS_PER_SECOND;
+	int64_t now_ns = ws_now_ns();
 
-	snprintf(padded, sizeof(padded), "%s", offered);
-	for (size_t i = 0; i < sizeof(padded); i++)
-		difference |= padded[i] ^ controller->token[i];
-	return difference ? ws_fail(EACCES, "wrong token") : 0;
+	if (session->grant.role == WS_OPERATOR)
+		return 0;
+
+	int64_t *busy_ns = session->job ? &session->job->busy_ns :
+					  &session->controller->busy_ns[session->grant.role];
+
+	if (*busy_ns >= now_ns + REQUESTS_AT_ONCE * each_ns)
+		return ws_fail(EAGAIN, "it takes at most %d requests a second without the operator's token",
+			       REQUESTS_PER_SECOND);
+	*busy_ns = MAX(*busy_ns, now_ns) + each_ns;
+	return 0;
+}
+
+/* A request that needs no token acts on its session's own job or agent, or only reads. */
+static int admit(struct ws_session *session, const json_t *request, enum ws_role needed)
+{
+	int status = needed == WS_STRANGER ? 0 :
+					     ws_grant_read(session->controller->token,
+							   ws_text_in(request, "token"),
+							   &session->grant);
+
+	status = check_rate(session) ?: status;
+	if (!status && session->grant.role < needed)
+		return ws_fail(EACCES, "that needs the operator's token, and this is a job's");
+	return status;
+}
+
+static int grant(struct ws_session *session, const json_t *request)
+{
+	char token[WS_TOKEN_BYTES];
+	int status = ws_grant_write(session->controller->token, request, token);
+
+	if (status)
+		return status;
+	ws_log("job", ws_text_in(request, "name"), "has been given a token");
+	session->send(session, json_pack("{ss}", "token", token));
+	return 0;
 }
 
 /* For a client that only wants to know whether its token will do. */
@@ -66,43 +101,40 @@ static int dispatch(struct ws_session *session, const json_t *request)
 {
 	static const struct {
 		const char *verb;
-		bool needs_token;
+		enum ws_role needed;
 		int (*handle)(struct ws_session *session, const json_t *request);
 	} handlers[] = {
-		{ "show", false, ws_report_request },
-		{ "check", true, acknowledge },
-		{ "enlist", true, ws_box_enlist },
-		{ "counters", false, ws_report_take_counters },
-		{ "loads", false, ws_steering_take_loads },
-		{ "carriers", false, ws_paths_take_carriers },
-		{ "flows", false, ws_routed_take_flows },
-		{ "route", true, ws_routed_add },
-		{ "unroute", true, ws_routed_delete },
-		{ "flows-of", false, ws_routed_report },
-		{ "place", true, ws_placed_add },
-		{ "release", true, ws_placed_release },
-		{ "reservations", false, ws_placed_report },
-		{ "plan", true, ws_job_plan },
-		{ "keep", false, ws_job_keep },
-		{ "phase", false, ws_tenancy_take_phase },
-		{ "progress", false, ws_steering_take_progress },
-		{ "waits", false, ws_job_take_waits },
+		{ "show", WS_STRANGER, ws_report_request },
+		{ "check", WS_JOB, acknowledge },
+		{ "grant", WS_OPERATOR, grant },
+		{ "enlist", WS_OPERATOR, ws_box_enlist },
+		{ "counters", WS_STRANGER, ws_report_take_counters },
+		{ "loads", WS_STRANGER, ws_steering_take_loads },
+		{ "carriers", WS_STRANGER, ws_paths_take_carriers },
+		{ "flows", WS_STRANGER, ws_routed_take_flows },
+		{ "route", WS_OPERATOR, ws_routed_add },
+		{ "unroute", WS_OPERATOR, ws_routed_delete },
+		{ "flows-of", WS_STRANGER, ws_routed_report },
+		{ "place", WS_OPERATOR, ws_placed_add },
+		{ "release", WS_OPERATOR, ws_placed_release },
+		{ "reservations", WS_STRANGER, ws_placed_report },
+		{ "plan", WS_JOB, ws_job_plan },
+		{ "keep", WS_STRANGER, ws_job_keep },
+		{ "phase", WS_STRANGER, ws_tenancy_take_phase },
+		{ "progress", WS_STRANGER, ws_steering_take_progress },
+		{ "waits", WS_STRANGER, ws_job_take_waits },
 	};
 	const char *verb = ws_text_in(request, "request");
 
 	if (!json_is_object(request))
-		return ws_fail(EPROTO, "a request is a JSON object on one line");
+		return ws_fail(EPROTO, "a request is a JSON object on one line, nested at most %d deep", JSON_PARSER_MAX_DEPTH);
 	if (ws_number_in(request, "version") != WS_VERSION)
 		return ws_fail(EPROTO,
 			       "it speaks protocol version %d, and this client version %lld",
 			       WS_VERSION, ws_number_in(request, "version"));
 	for (size_t i = 0; i < WS_COUNT_OF(handlers); i++) {
-		if (strcmp(verb, handlers[i].verb) != 0)
-			continue;
-		if (handlers[i].needs_token &&
-		    check_token(session->controller, ws_text_in(request, "token")))
-			return -EACCES;
-		return handlers[i].handle(session, request);
+		if (!strcmp(verb, handlers[i].verb))
+			return admit(session, request, handlers[i].needed) ?: handlers[i].handle(session, request);
 	}
 	return ws_fail(EPROTO, "there is no request '%.40s'", verb);
 }

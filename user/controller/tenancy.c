@@ -104,6 +104,7 @@ void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns)
 
 	claimant->need = MIN(ws_need_for(ws_tenancy_full_speed_bps(tenancy), tenancy->path_ns),
 			     tenancy->peak_bps > 0 ? WS_WINDOW : MOST_UNTRIED_NEED);
+	claimant->need = MIN(claimant->need, ws_job_most_slots(job));
 	claimant->is_untried = !tenancy->path_is_known;
 	claimant->held = slots_of(&job->on_trial) ?: slots_of(&job->in_use);
 	claimant->handover_ns = MAX(claimant->handover_ns,
