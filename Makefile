@@ -3,7 +3,7 @@
 # make install | install-worker | uninstall     with PREFIX, LIBDIR and DESTDIR
 # make deb | wheel                              into build/packages/
 # make demo      trains a model on 8 emulated hosts, under Gloo and under wiresum
-# make test | test-kernels | test-gpu | bench | lint | format | clean
+# make test | bench | lint | format | clean     docs/development.md has the longer checks
 #
 # Those that test, measure or lint install what they lack, and say so, as demo and deb do.
 
@@ -40,18 +40,12 @@ AGENT := $(call objects,user/agent/*.c user/controller/*.c) $(TELEMETRY) $(AGGRE
 SIM := $(call objects,user/sim/*.c user/telemetry/meter.c user/telemetry/traffic.c user/plan/*.c) $(TOPOLOGY)
 CLI := $(call objects,user/cli/*.c)
 TESTBED := $(call objects,netns-testbed/*.c) $(TOPOLOGY)
-SUPPORT := $(call objects,tests/support/*.c) $(LOADER) $(BASE)
 
 PYTHON_SOURCES := $(wildcard user/torch/wiresum/*.py)
 PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) \
 	$(addprefix $(B)/python/wiresum/,$(SONAME) wiresum)
-UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/unit/test_*.c))
-XDP_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/xdp/test_*.c))
-TEST_PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/netns/ranks/*.c))
-BENCH_PROGRAMS := $(addprefix $(B)/bench/,xdp_speed mpi_peer mpi_churn call_log idle_job)
 
-.PHONY: all worker shims demo test test-kernels test-gpu bench lint format clean FORCE
-.PHONY: skeletons sanitized rank-programs mpi-programs test-programs bench-programs
+.PHONY: all worker shims skeletons lint format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -143,81 +137,7 @@ $(B)/libwiresum-%.so: $(B)/objects/%.mpicc $(wildcard user/mpi/*) $(CLIENT) $(PR
 
 include user/packaging/packages.mk
 
-# Tests and benchmarks
-
-$(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TELEMETRY) \
-		$(call objects,user/client/congestion.c user/client/codec.c user/client/cutter.c) $(STACK)
-	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
-
-$(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT) $(call objects,user/telemetry/sighting.c)
-	$(call link,-lcmocka -lmpfr -lbpf -lm)
-
-$(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so $(PROTO) $(BASE) \
-		$(B)/objects/tests/support/reference.o
-	$(call link,-L$(B) -lwiresum -Xlinker -rpath=$(abspath $(B)) -ljansson -lmpfr -lm)
-
-$(B)/bench/xdp_speed: $(call objects,netns-testbed/bench/xdp_speed.c user/client/codec.c) $(SUPPORT)
-	$(call link,-lcmocka -lmpfr -lbpf -lm)
-
-$(B)/bench/call_log $(B)/bench/idle_job: $(B)/bench/%: $(B)/objects/netns-testbed/bench/%.o \
-		$(call objects,user/cli/sweep_values.c) $(CLIENT) $(PROTO) $(BASE)
-	$(call link,-ljansson -ldl -lm)
-
-OPEN_MPI = $(call mpicc_for,openmpi)
-MPI_FLAGS = $(addprefix -isystem ,$(shell $(OPEN_MPI) --showme:incdirs))
-$(B)/objects/netns-testbed/bench/mpi_%.o: CPPFLAGS += $(MPI_FLAGS)
-$(B)/bench/mpi_%: $(B)/objects/netns-testbed/bench/mpi_%.o $(call objects,user/cli/sweep*.c) $(BASE)
-	$(call link,$(shell $(OPEN_MPI) --showme:link) -lm)
-
-MPI_PROGRAMS := $(foreach family,openmpi mpich,$(B)/tests/mpi/calls.$(family) $(B)/tests/mpi/bindings.$(family))
-# Debian's mpi4py is for Open MPI. The other has an MPICH of its own, and so a shim of its own.
-mpi-programs: $(MPI_PROGRAMS) $(B)/bench/mpi_peer
-	@MPICH_CC=$(CC) $(MAKE) --no-print-directory B=$(B)/tests/mpi/other MPICC=.venv/mpich/bin/mpicc shims
-
-$(B)/tests/mpi/calls.%: tests/mpi/ranks/calls.c
-	@mkdir -p $(@D)
-	mpicc.$* $(USER_FLAGS) $(CFLAGS) -rdynamic $< -o $@
-
-$(B)/tests/mpi/bindings.%: tests/mpi/ranks/bindings.f90
-	@mkdir -p $(@D)
-	mpifort.$* -w -fallow-argument-mismatch $< -o $@
-
-$(B)/gradients.f32: tests/support/record_gradients.py netns-testbed/demo/fashion.py
-	PYTHONPATH=netns-testbed/demo $(TORCH_PYTHON) $< $@
-
-# The namespace tests run these.
-SANITIZE := -O2 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-sanitized:
-	@$(MAKE) --no-print-directory B=$(B)/sanitized CFLAGS='$(SANITIZE)' rank-programs
-
-rank-programs: all $(TEST_PROGRAMS)
-test-programs: rank-programs sanitized $(UNIT_TESTS) $(XDP_TESTS) $(B)/gradients.f32
-bench-programs: rank-programs sanitized $(BENCH_PROGRAMS) $(B)/gradients.f32
-
-demo:
-	@$(SETUP) build testbed torch
-	@$(MAKE) $(JOBS) -s all
-	@netns-testbed/demo/demo.sh $(B)
-
-test:
-	@$(SETUP) build testbed torch test mpi deb
-	@$(MAKE) $(JOBS) -s test-programs mpi-programs
-	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
-	WIRESUM_BUILD=$(B) /usr/bin/python3 -m pytest -n 2 --dist loadgroup $(PYTEST_ARGS)
-
-test-kernels:
-	@$(SETUP) build testbed torch test kernels
-	@$(MAKE) $(JOBS) -s test-programs
-	tests/kernels/run.sh $(B) $(XDP_TESTS)
-
-test-gpu: worker
-	set -e; for backend in nccl gloo wiresum; do PYTHONPATH=$(B)/python python3 -m torch.distributed.run \
-		--nproc-per-node 4 tests/torch/ranks/on_gpu.py $$backend; done
-
-bench:
-	@$(SETUP) build testbed torch test mpi bench
-	@$(MAKE) $(JOBS) -s bench-programs
-	WIRESUM_BUILD=$(B) $(TORCH_PYTHON) netns-testbed/bench/run.py $(BENCH_ARGS)
+include tests/tests.mk
 
 # Linters
 

@@ -15,6 +15,8 @@ declare -A packages=(
 		tshark graphviz glpk-utils pkgconf mandoc systemd git"
 	[mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev"
 	[bench]="gnuplot-nox"
+	[compilers]="clang-14 clang-19"
+	[fuzz]="libclang-rt-14-dev"
 	[deb]="debhelper"
 	[kernels]="qemu-system-x86 busybox-static cpio"
 	[lint]="clang-format clang-tidy shellcheck"

@@ -11,8 +11,8 @@
 
 #define WS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Builds a function for wider vectors too, and picks at run time. */
-#ifdef __x86_64__
+/* Builds a function for wider vectors too, and picks at run time, which is too early for TSan. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define WS_VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define WS_VECTORISED

@@ -87,14 +87,8 @@ static int read_line(char *line)
 			 ws_fail(EINVAL, "there is no setting '%s'", line);
 }
 
-static int read_file(void)
+int ws_config_read(const char *path)
 {
-	const char *named = ws_env("WIRESUM_CONFIG", NULL);
-	const char *path = named ?: WS_DEFAULT_CONFIG;
-
-	if (!named && access(path, F_OK))
-		return 0;
-
 	int status = ws_read_text("the settings file", path, file.text, sizeof(file.text));
 	char *line = file.text;
 
@@ -114,7 +108,10 @@ static int read_file(void)
 
 static void load(void)
 {
-	file.status = read_file() ? -EINVAL : 0;
+	const char *named = ws_env("WIRESUM_CONFIG", NULL);
+
+	if (named || !access(WS_DEFAULT_CONFIG, F_OK))
+		file.status = ws_config_read(named ?: WS_DEFAULT_CONFIG) ? -EINVAL : 0;
 	snprintf(file.message, sizeof(file.message), "%s", ws_error());
 }
 

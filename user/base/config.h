@@ -3,7 +3,9 @@
 
 #define WS_DEFAULT_CONFIG "/etc/wiresum/wiresum.conf"
 
-/* Fails if the file is faulty. A process reads it once. */
+/* Takes a file's settings. The next two do that, once, for the site's. */
+int ws_config_read(const char *path);
+/* Fails if the file is faulty. */
 int ws_config_check(void);
 /* `name` starts with WIRESUM_. An empty variable hides the file's value. */
 const char *ws_setting(const char *name, const char *otherwise);
