@@ -33,7 +33,7 @@ install-worker: worker
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' docs/man/wiresum.1
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' docs/man/libwiresum.3
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man5' docs/man/wiresum.conf.5
-	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' CHANGELOG.md docs/*.md
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' CHANGELOG.md LICENSE SECURITY.md docs/*.md
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/examples' $(wildcard docs/examples/*.*)
 	$(refresh_loader)
 

@@ -24,6 +24,7 @@ METADATA = f"""Metadata-Version: 2.1
 Name: wiresum
 Version: {VERSION}
 Summary: Exact all-reduce, summed in the network
+License: BSD-2-Clause
 Requires-Python: >=3.10
 Description-Content-Type: text/markdown
 
@@ -51,6 +52,7 @@ def _files(build: Path) -> dict[str, bytes]:
     parts = [*build.glob("python/wiresum/*.py"), *build.glob("lib*.so*"), build / "wiresum", HEADER]
     texts = {
         "METADATA": _metadata(),
+        "LICENSE": (ROOT / "LICENSE").read_text(encoding="utf-8"),
         "WHEEL": f"Wheel-Version: 1.0\nGenerator: wiresum\nRoot-Is-Purelib: false\nTag: {TAG}\n",
         "entry_points.txt": "[console_scripts]\nwiresum = wiresum.__main__:main\n",
     }

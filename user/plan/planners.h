@@ -1,4 +1,4 @@
-/* The ways to choose where a job's sums happen. docs/planning.md describes each. Pure: no I/O. */
+/* The ways to choose where a job's sums happen. docs/planners.md describes each. Pure: no I/O. */
 #pragma once
 
 #include "user/plan/candidates.h"
