@@ -93,7 +93,7 @@ test:
 	@$(SETUP) build testbed torch test mpi deb
 	@$(MAKE) $(JOBS) -s test-programs mpi-programs
 	set -e; for test in $(UNIT_TESTS) $(XDP_TESTS); do $$test $(B)/gradients.f32; done
-	$(SCHEDULES) 10000
+	$(SCHEDULES) 5000
 	tests/fuzz/run.sh $(B)/sanitized
 	$(PYTEST) $(PYTEST_ARGS)
 

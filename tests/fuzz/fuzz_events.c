@@ -15,10 +15,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 
 		for (int steps = 60; steps-- && world_step();)
 			continue;
-		snprintf(name, sizeof(name), "%.*s", (int)strspn(ws_text_in(event, "event"), "abcdefghijklmnopqrstuvwxyz") % 16,
+		snprintf(name, sizeof(name), "%.*s",
+			 (int)strspn(ws_text_in(event, "event"), "abcdefghijklmnopqrstuvwxyz") % 16,
 			 ws_text_in(event, "event"));
 		if (json_is_object(event))
-			ws_crew_tell(&world.nodes[(uint8_t)*line % world.ranks].comm->crew, name, event);
+			ws_crew_tell(&world.nodes[(uint8_t)*line % world.ranks].comm->crew, name,
+				     event);
 		else
 			json_decref(event);
 	}

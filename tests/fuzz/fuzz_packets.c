@@ -31,7 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 		packet.header.version = WS_VERSION;
 		packet.header.chunk += WS_FIRST_CHUNK;
 		packet.header.key = course ? course->key : 0;
-		packet.header.checksum = ws_checksum(&packet.header, packet.payload, words, &plain_sum, 0);
+		packet.header.checksum = ws_checksum(&packet.header, packet.payload, words,
+						     &plain_sum, 0);
 		wires_deliver(&world.nodes[lead[2] % world.node_count],
 			      world.nodes[lead[1] % world.node_count].address, &packet, words);
 	}

@@ -85,7 +85,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	char *text = text_of(data, bytes);
 
 	if (!folder_fd) {
-		if (!mkdtemp(folder) || ws_topology_load("tests/fuzz/seeds/topology/fabric.yaml", (struct ws_cable){}, &fabric))
+		if (!mkdtemp(folder) || ws_topology_load("tests/fuzz/seeds/topology/fabric.yaml",
+							 (struct ws_cable){}, &fabric))
 			abort();
 		folder_fd = open(folder, O_DIRECTORY);
 		atexit(clean_up);

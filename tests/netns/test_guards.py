@@ -44,7 +44,10 @@ def test_bad_requests_are_refused_and_harm_no_job(up):
         ({"request": "show", "version": 99}, "this client version 99"),
         ({"request": "dance"}, "no request 'dance'"),
         *(({"request": verb}, "wrong token") for verb in ["check", "plan", *FOR_OPERATORS]),
-        *(({"request": verb}, "only an agent") for verb in ["counters", "loads", "flows", "carriers"]),
+        *(
+            ({"request": verb}, "only an agent")
+            for verb in ["counters", "loads", "flows", "carriers"]
+        ),
     ]
     replies = cluster.talk(*(request for request, _ in cases), idlers=1100)
     for (_, reason), reply in zip(cases, replies, strict=True):

@@ -28,7 +28,9 @@ def churn(cluster, dice, seconds):
     running, count, end = [], 0, time.monotonic() + seconds
     while time.monotonic() < end or running:
         if time.monotonic() < end and len(running) < 3:
-            running.append(cluster.job([f"h{dice.randrange(4)}" for _ in range(dice.randint(2, 4))]))
+            running.append(
+                cluster.job([f"h{dice.randrange(4)}" for _ in range(dice.randint(2, 4))])
+            )
             count += 1
             continue
         dice.choice(running).reduce(dice.randrange(100_000), tame=True)
@@ -52,5 +54,7 @@ def test_memory_descriptors_and_slots_stay_flat(up):
         jobs = churn(cluster, dice, SECONDS / 4)
         marks.append(footprint(cluster, pids))
         print(f"after {quarter * SECONDS // 4} s and {jobs} more jobs: {marks[-1]}")
-    assert {(mark["slots"], mark["descriptors"]) for mark in marks} == {(0, marks[0]["descriptors"])}
+    assert {(mark["slots"], mark["descriptors"]) for mark in marks} == {
+        (0, marks[0]["descriptors"])
+    }
     assert marks[-1]["kib"] < marks[0]["kib"] + MOST_GROWTH_KIB

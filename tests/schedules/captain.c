@@ -18,7 +18,7 @@ static struct {
 static void post(struct node *to, json_t *event)
 {
 	const struct parcel *last = TAILQ_LAST(&to->events, parcels);
-	struct parcel *parcel = ws_zeros(1, offsetof(struct parcel, packet));
+	struct parcel *parcel = ws_zeros(1, sizeof(*parcel));
 
 	parcel->due_ns = world.now_ns + (WS_US << roll(12));
 	parcel->due_ns = MAX(parcel->due_ns, last ? last->due_ns : 0);
@@ -44,7 +44,8 @@ static void take_report(const char *name, const json_t *report)
 {
 	bool is_trouble = !strcmp(name, "trouble");
 
-	if (ws_number_in(report, "number") != captain.number || !(is_trouble || captain.is_on_trial))
+	if (ws_number_in(report, "number") != captain.number ||
+	    !(is_trouble || captain.is_on_trial))
 		return;
 	if (is_trouble) {
 		captain.wants_another = true;
@@ -54,7 +55,8 @@ static void take_report(const char *name, const json_t *report)
 		captain.wants_another = true;
 		captain.greeted = 0;
 	} else if (++captain.greeted == world.ranks) {
-		broadcast(0, "switch", json_pack("{si}", "words", world.nodes[0].comm->roster.words));
+		broadcast(0, "switch",
+			  json_pack("{si}", "words", world.nodes[0].comm->roster.words));
 		captain.is_on_trial = false;
 	}
 }
@@ -128,9 +130,10 @@ static void start_agents(const struct ws_plan *plan, const struct ws_roster *ros
 		struct ws_standing standing = ws_site_standing(tree, &roster->demand, site);
 		struct ws_stage stage = ws_stage_for(tree, &roster->demand, standing, site > 0);
 		struct ws_stage_key key = { plan->key, 0, standing.level };
-		struct ws_endpoint parent = { .ip = tree->sites[site].up.ip, .port = WS_AGGREGATOR_PORT };
-		struct node *agent = world_add_node(
-			(struct ws_endpoint){ .ip = agent_ip(world.node_count), .port = WS_AGGREGATOR_PORT });
+		struct ws_endpoint parent = { .ip = tree->sites[site].up.ip,
+					      .port = WS_AGGREGATOR_PORT };
+		struct node *agent = world_add_node((struct ws_endpoint){
+			.ip = agent_ip(world.node_count), .port = WS_AGGREGATOR_PORT });
 
 		wires_open(&agent->udp, agent);
 		agent->station = ws_station_new(&agent->udp);
@@ -138,7 +141,8 @@ static void start_agents(const struct ws_plan *plan, const struct ws_roster *ros
 		struct ws_link *link = ws_station_add(agent->station, &key, &stage, &parent);
 
 		if (site)
-			agent->uplink = (struct ws_uplink){ link, ws_hello_from(&key, standing.place),
+			agent->uplink = (struct ws_uplink){ link,
+							    ws_hello_from(&key, standing.place),
 							    .words = roster->words };
 	}
 }

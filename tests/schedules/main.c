@@ -11,7 +11,8 @@ int main(int argc, char **argv)
 	long count = 0;
 	long first = 0;
 	int status = ws_parse_count("the count", argc > 1 ? argv[1] : "", 1, INT32_MAX, &count) ?:
-			     ws_parse_count("the seed", argc > 2 ? argv[2] : "0", 0, INT32_MAX, &first);
+			     ws_parse_count("the seed", argc > 2 ? argv[2] : "0", 0, INT32_MAX,
+					    &first);
 
 	for (long seed = first; !status && seed < first + count; seed++) {
 		world_open(seed);

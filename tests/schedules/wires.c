@@ -58,7 +58,7 @@ static bool befalls(double chance)
 void wires_deliver(struct node *to, struct ws_endpoint from, const struct ws_packet *packet,
 		   uint32_t words)
 {
-	struct parcel *parcel = ws_zeros(1, offsetof(struct parcel, packet) + ws_packet_bytes(words));
+	struct parcel *parcel = ws_zeros(1, sizeof(*parcel));
 	struct parcel *before = TAILQ_LAST(&to->packets, parcels);
 	int64_t late_ns = befalls(world.faults.delay) ? WS_US << roll(20) : 0;
 
@@ -123,7 +123,8 @@ void ws_udp_flush(struct ws_udp *udp)
 void ws_udp_queue(struct ws_udp *udp, const struct ws_endpoint *to, const struct ws_header *header,
 		  const void *payload, uint32_t words)
 {
-	udp->batches->queued[udp->batches->count++] = (struct queued){ *to, *header, payload, words };
+	udp->batches->queued[udp->batches->count++] = (struct queued){ *to, *header, payload,
+								       words };
 	if (udp->batches->count == BATCH_PACKETS)
 		ws_udp_flush(udp);
 }

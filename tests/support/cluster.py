@@ -96,7 +96,9 @@ class Cluster:
 
     def talk(self, *lines, idlers=0):
         """Gives the controller's reply to each line, or to each request as a dict."""
-        texts = [one if isinstance(one, str) else json.dumps({"version": 2, **one}) for one in lines]
+        texts = [
+            one if isinstance(one, str) else json.dumps({"version": 2, **one}) for one in lines
+        ]
         caller = [sys.executable, ROOT / "tests/netns/ranks/caller.py", len(lines), idlers]
         done = self.exec("r0", *caller, stdin="\n".join(texts) + "\n")
         return [json.loads(line) for line in done.stdout.splitlines()]

@@ -146,7 +146,9 @@ int main(int argc, char **argv)
 	struct ws_agent_arguments arguments;
 	struct ws_fabric fabric = {};
 	struct rlimit files;
-	int status = ws_agent_parse(argc, argv, &arguments) ?: ws_config_check() ?: ws_powers_drop();
+	int status = ws_agent_parse(argc, argv, &arguments) ?:
+			     ws_config_check()		    ?:
+							      ws_powers_drop();
 
 	if (status || arguments.cleanup)
 		return ws_exit_status(status ?: clean_up());

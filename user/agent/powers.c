@@ -22,7 +22,9 @@ int ws_powers_drop(void)
 		cap_set_flag(kept, CAP_PERMITTED, 1, &useful[i], is_held);
 	}
 
-	int status = held && kept && !cap_set_proc(kept) ? 0 : ws_fail_errno("cannot give up capabilities");
+	int status = held && kept && !cap_set_proc(kept) ?
+			     0 :
+			     ws_fail_errno("cannot give up capabilities");
 
 	cap_free(kept);
 	cap_free(held);

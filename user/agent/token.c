@@ -32,7 +32,8 @@ int ws_token_ensure(const char *path, char token[WS_TOKEN_BYTES])
 		return status;
 	}
 	close(fd);
-	fprintf(stderr, "made the token file %s: copy it to the other agents, and see `wiresum token` for jobs\n",
+	fprintf(stderr,
+		"made the token file %s: copy it to the other agents, and see `wiresum token` for jobs\n",
 		path);
 	return ws_read_token(path, token);
 }

@@ -62,13 +62,14 @@ int ws_token(int argc, char **argv)
 	json_t *reply = NULL;
 	int status = -argp_parse(&parser, argc, argv, 0, NULL, &terms);
 
-	status = status ?: ws_ask("grant",
-				  json_pack("{so so so so so}", "name", ws_json_text(terms.name),
-					    "ranks", ws_json_u64(terms.ranks), "groups",
-					    ws_json_u64(terms.groups), "slots",
-					    ws_json_u64(terms.slots), "term_ns",
-					    ws_json_u64(terms.term_ns)),
-				  true, &reply);
+	status = status ?:
+			  ws_ask("grant",
+				 json_pack("{so so so so so}", "name", ws_json_text(terms.name),
+					   "ranks", ws_json_u64(terms.ranks), "groups",
+					   ws_json_u64(terms.groups), "slots",
+					   ws_json_u64(terms.slots), "term_ns",
+					   ws_json_u64(terms.term_ns)),
+				 true, &reply);
 	if (!status && (puts(ws_text_in(reply, "token")) < 0 || fflush(stdout)))
 		status = ws_fail_errno("cannot write the token");
 	json_decref(reply);

@@ -92,9 +92,10 @@ struct ws_job {
 	struct ws_session *session;
 	uint64_t id; /* chosen by the job, and known only to its ranks */
 	char name[WS_MAX_NAME_BYTES + 1];
-	int64_t number; /* for people: names may repeat */
+	int64_t number;	       /* for people: names may repeat */
 	struct ws_grant grant; /* with which it came */
-	int64_t busy_ns; /* until then its requests would have lasted, at the most that it may make */
+	int64_t busy_ns; /* until then its requests would have lasted, at the most that it may make
+			  */
 	int ranks;
 	struct ws_tenancy tenancy;
 	struct ws_offer in_use;
@@ -142,7 +143,7 @@ struct ws_controller {
 struct ws_session {
 	struct ws_controller *controller;
 	void (*send)(struct ws_session *session, json_t *message); /* takes the message */
-	struct ws_grant grant; /* of its latest token */
+	struct ws_grant grant;					   /* of its latest token */
 	struct ws_ip local_ip;
 	struct ws_ip remote_ip;
 	struct ws_box *box;

@@ -111,7 +111,9 @@ int ws_leases_reserve(struct ws_job *job, int64_t number, const struct ws_demand
 	for (struct ws_tree *tree = plan->trees; tree < plan->trees + plan->tree_count; tree++) {
 		double part = part_of(tree, job->tenancy.claimant.need);
 		uint32_t least = MAX((uint32_t)(part * window + 1e-6), 1);
-		uint32_t most = job->grant.role == WS_JOB ? (uint32_t)(part * ws_job_most_slots(job)) : WS_WINDOW;
+		uint32_t most = job->grant.role == WS_JOB ?
+					(uint32_t)(part * ws_job_most_slots(job)) :
+					WS_WINDOW;
 
 		if (tree->sites[0].kind == WS_IN_RANK)
 			continue;

@@ -184,7 +184,8 @@ void ws_reservation_enter(struct ws_job *job)
 		is_member[job->sender.hosts[i]] = true;
 	}
 	TAILQ_FOREACH(one, &controller->placement.reservations, link) {
-		bool may_enter = job->grant.role == WS_OPERATOR || !strcmp(job->name, ws_text_in(one->record, "name"));
+		bool may_enter = job->grant.role == WS_OPERATOR ||
+				 !strcmp(job->name, ws_text_in(one->record, "name"));
 		int fit = may_enter ? fit_of(one, is_member, hosts) : 0;
 
 		job->reservation = fit > best ? one : job->reservation;

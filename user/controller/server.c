@@ -78,7 +78,8 @@ static void on_ready(struct bufferevent *socket, void *context)
 	}
 	if (!evbuffer_get_length(output) && evbuffer_get_length(input) > MOST_REQUEST_BYTES) {
 		if (!connection->is_skipping)
-			ws_line_write(socket, ws_failure_message(ws_fail(EMSGSIZE, "a request has at most %d MiB",
+			ws_line_write(socket, ws_failure_message(ws_fail(
+						      EMSGSIZE, "a request has at most %d MiB",
 						      MOST_REQUEST_BYTES >> 20)));
 		connection->is_skipping = true;
 		evbuffer_drain(input, evbuffer_get_length(input));

@@ -57,7 +57,8 @@ static int check_rate(struct ws_session *session)
 					  &session->controller->busy_ns[session->grant.role];
 
 	if (*busy_ns >= now_ns + REQUESTS_AT_ONCE * each_ns)
-		return ws_fail(EAGAIN, "it takes at most %d requests a second without the operator's token",
+		return ws_fail(EAGAIN,
+			       "it takes at most %d requests a second without the operator's token",
 			       REQUESTS_PER_SECOND);
 	*busy_ns = MAX(*busy_ns, now_ns) + each_ns;
 	return 0;
@@ -66,10 +67,10 @@ static int check_rate(struct ws_session *session)
 /* A request that needs no token acts on its session's own job or agent, or only reads. */
 static int admit(struct ws_session *session, const json_t *request, enum ws_role needed)
 {
-	int status = needed == WS_STRANGER ? 0 :
-					     ws_grant_read(session->controller->token,
-							   ws_text_in(request, "token"),
-							   &session->grant);
+	int status = needed == WS_STRANGER ?
+			     0 :
+			     ws_grant_read(session->controller->token, ws_text_in(request, "token"),
+					   &session->grant);
 
 	status = check_rate(session) ?: status;
 	if (!status && session->grant.role < needed)
@@ -127,14 +128,17 @@ static int dispatch(struct ws_session *session, const json_t *request)
 	const char *verb = ws_text_in(request, "request");
 
 	if (!json_is_object(request))
-		return ws_fail(EPROTO, "a request is a JSON object on one line, nested at most %d deep", JSON_PARSER_MAX_DEPTH);
+		return ws_fail(EPROTO,
+			       "a request is a JSON object on one line, nested at most %d deep",
+			       JSON_PARSER_MAX_DEPTH);
 	if (ws_number_in(request, "version") != WS_VERSION)
 		return ws_fail(EPROTO,
 			       "it speaks protocol version %d, and this client version %lld",
 			       WS_VERSION, ws_number_in(request, "version"));
 	for (size_t i = 0; i < WS_COUNT_OF(handlers); i++) {
 		if (!strcmp(verb, handlers[i].verb))
-			return admit(session, request, handlers[i].needed) ?: handlers[i].handle(session, request);
+			return admit(session, request, handlers[i].needed) ?:
+				       handlers[i].handle(session, request);
 	}
 	return ws_fail(EPROTO, "there is no request '%.40s'", verb);
 }
