@@ -124,10 +124,12 @@ test-sanitizers:
 test-schedules: $(SCHEDULES)
 	printf '%s\n' 0 550000 | xargs -P 2 -n 1 $(SCHEDULES) 550000
 
+# clang 14 takes the end of an empty array, NULL + 0, for an overflow.
+FOR_FUZZING := $(SANITIZE) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
 FUZZ_SECONDS := 120
 fuzz:
 	@$(SETUP) build fuzz
-	@$(MAKE) $(JOBS) -s B=$(B)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	@$(MAKE) $(JOBS) -s B=$(B)/fuzz CC=$(CLANG) CFLAGS='$(FOR_FUZZING)' \
 		FUZZ_MAIN= FUZZ_FLAGS=-fsanitize=fuzzer fuzzers
 	tests/fuzz/run.sh $(B)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 

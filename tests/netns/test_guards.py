@@ -22,10 +22,10 @@ def job_with(cluster, token, hosts):
     return Job(cluster, [f"h{i} {under}" for i in range(hosts)]).join(name="any")
 
 
-def plan(token, number):
-    members = [{"address": f"10.77.0.{last}", "mtu": 1500} for last in (250, 251)]
-    demand = {"ranks": 2, "members": members}
-    return {"request": "plan", "token": token.read_text().strip(), "job": number, "demand": demand}
+def plan(cluster, token, number=1):
+    members = [{"address": cluster.node(host)["address"], "mtu": 1500} for host in ("h0", "h1")]
+    fields = {"job": 7, "number": number, "demand": {"ranks": 2, "members": members}}
+    return {"request": "plan", "token": token.read_text().strip(), **fields}
 
 
 def stages(cluster):
@@ -81,6 +81,13 @@ def test_a_jobs_token_runs_it_within_its_quota(up):
     second.reduce_until(lambda: second.path() == "xdp")
 
 
+def test_asking_again_gathers_no_slots(up):
+    cluster = up("router --hosts 2")
+    token = grant(cluster, "a", "--slots=24")
+    *_, shown = cluster.talk(*(plan(cluster, token, n) for n in range(1, 9)), {"request": "show"})
+    assert 0 < shown["aggregators"][0]["slots_leased"] <= 24
+
+
 def test_a_jobs_token_reaches_nothing_else(up):
     cluster = up("router --hosts 2")
     mine, brief = grant(cluster, "mine", "--ranks=8"), grant(cluster, "brief", "--for=1ms")
@@ -93,7 +100,7 @@ def test_a_jobs_token_reaches_nothing_else(up):
     check = {"request": "check", "token": brief.read_text().strip()}
     eventually(lambda: "has expired" in cluster.talk(check)[0].get("message", ""))
     for owner in (cluster.folder / "token", grant(cluster, "theirs")):
-        _, reply = cluster.talk(plan(owner, 7), plan(mine, 7))
+        _, reply = cluster.talk(plan(cluster, owner), plan(cluster, mine))
         assert reply["message"] == "that is not this token's job"
 
     cluster.place("theirs", "--count=2")

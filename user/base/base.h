@@ -11,8 +11,11 @@
 
 #define WS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Builds a function for wider vectors too, and picks at run time, which is too early for TSan. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+/*
+ * Builds a function for wider vectors too, and picks as the program loads. That is too early for
+ * TSan, and an older clang cannot link two static ones of one name.
+ */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && (!__clang__ || __clang_major__ >= 19)
 #define WS_VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define WS_VECTORISED

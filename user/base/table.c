@@ -20,7 +20,8 @@ char *ws_take_line(char **text)
 	bool is_crlf = ws_starts_with(*text + strcspn(*text, "\r\n"), "\r\n");
 	char *line = strsep(text, "\r\n");
 
-	*text += is_crlf;
+	if (is_crlf)
+		++*text;
 	return line;
 }
 

@@ -39,14 +39,18 @@ int ws_boxes_list_agents(const struct ws_controller *controller, struct ws_agent
 /* Stages from before a restart go on running until their jobs have moved to new plans. */
 static void adopt_stages(struct ws_box *box, const json_t *stages)
 {
-	for (size_t i = 0; i < MIN(json_array_size(stages), WS_MAX_STAGES); i++) {
+	bool is_taken[WS_MAX_STAGES] = {};
+
+	for (size_t i = 0; i < json_array_size(stages); i++) {
 		struct ws_lease *lease = ws_zeros(1, sizeof(*lease));
 
 		lease->expires_ns = ws_deadline(WS_ORPHAN_NS);
-		if (ws_order_from_json(json_array_get(stages, i), box->pool, &lease->order))
+		if (ws_order_from_json(json_array_get(stages, i), box->pool, &lease->order) || is_taken[lease->order.stage.index]) {
 			free(lease);
-		else
-			LIST_INSERT_HEAD(&box->leases, lease, link);
+			continue;
+		}
+		is_taken[lease->order.stage.index] = true;
+		LIST_INSERT_HEAD(&box->leases, lease, link);
 	}
 }
 

@@ -108,7 +108,7 @@ int ws_job_keep(struct ws_session *session, const json_t *request)
 
 	if (!job)
 		return 0;
-	if (number != job->in_use.number) {
+	if (number != job->in_use.number || (number && number == job->on_trial.number)) {
 		json_decref(job->in_use.trees);
 		job->in_use = (struct ws_offer){};
 	}

@@ -297,11 +297,15 @@ static int deliberate(struct deliberation *talk, struct ws_session *session, con
 {
 	const json_t *avoided = json_object_get(request, "avoid");
 	struct ws_job *job = talk->job = session->job;
+	int64_t current = ws_number_in(request, "current");
 
 	talk->controller = session->controller;
 	talk->number = ws_number_in(request, "number");
 	talk->may_keep = !job->tenancy.must_yield && job->in_use.number &&
-			 job->in_use.number == ws_number_in(request, "current");
+			 job->in_use.number == current;
+	/* So that no job can gather leases by asking again and again. */
+	if (job->grant.role == WS_JOB)
+		ws_leases_release(talk->controller, job->id, current);
 	talk->scene.demand = &talk->demand;
 	talk->scene.seed = (unsigned)job->id;
 	gather_agents(talk, avoided);
@@ -332,6 +336,8 @@ int ws_job_plan(struct ws_session *session, const json_t *request)
 	struct deliberation *talk = ws_zeros(1, sizeof(*talk));
 	int status = ws_demand_from_json(json_object_get(request, "demand"), &talk->demand);
 
+	if (!status && ws_number_in(request, "number") <= ws_number_in(request, "current"))
+		status = ws_fail(EINVAL, "a new plan needs a higher number than the current one");
 	status = status ?: ws_job_admit(session, request, talk->demand.ranks);
 	status = status ?: deliberate(talk, session, request);
 	free(talk);
