@@ -100,5 +100,9 @@ def to_accuracy() -> Rows:
             ratio = judged(times["gloo, bf16"] / times[name], 2 if "int8" in name else None)
             yield (
                 *(model, network.mbit, name, ms(step), f"{1 - computing / step:.0%}"),
-                *(f"{times[name]:.1f}", *ratio, "{:.2f} ± {:.2f}".format(*_finals(seeds))),
+                *(
+                    f"{times[name]:.1f}".replace("inf", "not with every seed"),
+                    *ratio,
+                    "{:.2f} ± {:.2f}".format(*_finals(seeds)),
+                ),
             )

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import fewer_bits
+import guest
 import interfaces
 import placing
 import placing_sim
@@ -235,6 +236,8 @@ GROUPS: list[Callable[[], Rows]] = [
     placing_sim.learner_goals,
     placing_sim.embedders,
     placing_sim.tree_costs,
+    guest.passing,
+    guest.soak,
     xdp,
 ]
 

@@ -78,7 +78,8 @@ def test_a_jobs_token_runs_it_within_its_quota(up):
     assert [job["name"] for job in shown["jobs"]] == ["m\u00fcde.1"]
     assert 0 < shown["aggregators"][0]["slots_leased"] <= 2 * 24  # while it changes plans
     first.end()
-    second.reduce_until(lambda: second.path() == "xdp")
+    eventually(lambda: not cluster.show()["jobs"])
+    assert job_with(cluster, token, 2).path() == "xdp"
 
 
 def test_asking_again_gathers_no_slots(up):

@@ -21,7 +21,8 @@ struct node *world_add_node(struct ws_endpoint address)
 {
 	struct node *node = &world.nodes[world.node_count++];
 
-	*node = (struct node){ .address = address, .wake = { .at_ns = world.now_ns, .on_packet = true } };
+	*node = (struct node){ .address = address,
+			       .wake = { .at_ns = world.now_ns, .on_packet = true } };
 	TAILQ_INIT(&node->packets);
 	TAILQ_INIT(&node->events);
 	return node;

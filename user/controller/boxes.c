@@ -45,7 +45,8 @@ static void adopt_stages(struct ws_box *box, const json_t *stages)
 		struct ws_lease *lease = ws_zeros(1, sizeof(*lease));
 
 		lease->expires_ns = ws_deadline(WS_ORPHAN_NS);
-		if (ws_order_from_json(json_array_get(stages, i), box->pool, &lease->order) || is_taken[lease->order.stage.index]) {
+		if (ws_order_from_json(json_array_get(stages, i), box->pool, &lease->order) ||
+		    is_taken[lease->order.stage.index]) {
 			free(lease);
 			continue;
 		}
