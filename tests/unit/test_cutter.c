@@ -102,8 +102,8 @@ static void one_ranks_narrow_window_is_known_to_all(void **state)
 		struct ws_piece other;
 
 		do {
-			assert_true(ws_cut(&mine, &tensor, &piece) &&
-				    ws_cut(&theirs, &tensor, &other));
+			assert_true(ws_cut(&mine, &tensor, &piece));
+			assert_true(ws_cut(&theirs, &tensor, &other));
 			if (piece.census) {
 				ws_piece_store(&piece, &tensor, other.census->bits);
 				other.census->is_merged = true;

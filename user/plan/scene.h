@@ -12,9 +12,9 @@
 struct ws_agent {
 	int id;
 	bool xdp;
-	uint64_t capacity_bps; /* of contributions that its cores can sum; 0 is no limit */
 	bool routes;	       /* it can hold a tree's hops to their ways */
 	struct ws_ip seen;     /* an address at which it is known to be reachable */
+	uint64_t capacity_bps; /* of contributions that its cores can sum; 0 is no limit */
 	const struct ws_network *networks;
 	int network_count;
 	int node; /* or -1; on a fabric that is inferred, it is set here */
