@@ -17,7 +17,7 @@ const char *tb_name(void)
 	return ws_env("WIRESUM_TESTBED", "wiresum");
 }
 
-int tb_check_name(void)
+static int check_name(void)
 {
 	const char *name = tb_name();
 
@@ -38,7 +38,7 @@ struct tb_path tb_file(const char *name)
 
 int tb_state_create(const struct tb_state *state)
 {
-	int status = tb_check_name();
+	int status = check_name();
 
 	if (status)
 		return status;
@@ -73,7 +73,7 @@ int tb_state_save(const struct tb_state *state)
 
 int tb_state_load(struct tb_state *state)
 {
-	int status = tb_check_name();
+	int status = check_name();
 	json_t *all = status ? NULL : json_load_file(tb_file("state.json").text, 0, NULL);
 	const json_t *nodes = json_object_get(all, "nodes");
 

@@ -80,7 +80,6 @@ struct tb_interface {
 };
 
 /* state.c. WIRESUM_TESTBED names the testbed, so that several can be up at once. */
-int tb_check_name(void);
 const char *tb_name(void);
 struct tb_path tb_file(const char *name);
 int tb_state_create(const struct tb_state *state);

@@ -1,6 +1,7 @@
 """Each type and setting through each interface, against the best peer, the worst ratios first."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -17,7 +18,7 @@ HALVES = ["float16", "bfloat16"]
 IN_MPI = ["float64", *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u"))]
 IN_GLOO = [*HALVES, "float64", "int8", "uint8", "int32", "int64"]
 SETTINGS = {"REPRODUCIBLE=1": 1, "COMPRESS=bf16": 1 / 2, "COMPRESS=int8": 1 / 4}
-INTERFACES = {
+INTERFACES: dict[str, Callable[[Sweep], Times]] = {
     "C": Sweep.through_c,
     "MPI": Sweep.through_shim,
     "PyTorch": lambda sweep: sweep.through_torch("wiresum"),

@@ -5,8 +5,9 @@ import re
 import time
 from pathlib import Path
 
-from cluster import Job, eventually
 from test_agent import bpftool, programs_on
+
+from cluster import Job, eventually
 
 FOR_OPERATORS = ["enlist", "grant", "route", "unroute", "place", "release"]
 

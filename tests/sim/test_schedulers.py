@@ -66,6 +66,7 @@ def test_no_scheduler_is_much_better_than_the_default_on_a_third_of_the_need():
         "\ufeffarrival,hosts,compute,bytes,steps\r\n\r\n0,8,0.5,1e9,10\r\n",
         '# mine\n"0";"8";" 0.5";1000000000;10;\n;;;;\n',
         "Jobs\rat\thosts\r0\t8\t.5\t1E+09\t10 # one\r",
+        "Steps,Bytes,Hosts,Arrival,Compute\n\n10,1e9,8,0,0.5\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):
@@ -82,6 +83,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("0;8;0,5;1e9;10", ":1: '0,5' is not a number"),
         ("0 8 0,5 1e9 10", ":1: '0 8 0' is not a number"),
         ("0 8 1 1 1\r\n0 8 1 1", ":2: it has 4 numbers, and the rows before it 5"),
+        ("0,8,1,1,1\n#DIV/0!,8,1,1,1", ":2: '#DIV/0!' is not a number"),
         ("0 8 1 1", "has 4 columns"),
         ("0 8 1 1 1\n0 1 1 1 1", "job 2 has 1 hosts"),
         ("0 8 1e9 1 1", "job 1 would end after the limit"),

@@ -1,6 +1,7 @@
 #include "user/base/table.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 #include "user/base/base.h"
 #include "user/base/error.h"
@@ -46,6 +47,20 @@ static bool is_heading(const char *line)
 	return true;
 }
 
+/* What a spreadsheet leaves in a cell that it cannot work out is no comment. */
+static void cut_comment(char *line)
+{
+	static const char *const errors[] = { "#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+					      "#NUM!",	 "#REF!", "#VALUE!" };
+	char *mark = line + strcspn(line, "#");
+
+	for (size_t i = 0; i < WS_COUNT_OF(errors); i++) {
+		if (ws_starts_with(mark, errors[i]))
+			return;
+	}
+	*mark = '\0';
+}
+
 static int read_row(char *line, struct ws_table *table)
 {
 	const char *separators = separators_in(line);
@@ -86,8 +101,11 @@ int ws_read_table(const char *what, const char *path, struct ws_table *table)
 	for (int number = 1; rest && !status; number++) {
 		char *line = ws_take_line(&rest);
 
-		line[strcspn(line, "#")] = '\0';
-		status = table->rows || !is_heading(line) ? read_row(line, table) : 0;
+		cut_comment(line);
+		if (table->rows || !is_heading(line))
+			status = read_row(line, table);
+		else if (line[strspn(line, PADDING ",;")])
+			snprintf(table->heading, sizeof(table->heading), "%s", line);
 		if (status)
 			ws_set_error("%s:%d: %s", path, number, ws_error());
 	}

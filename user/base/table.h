@@ -6,7 +6,8 @@
 struct ws_table {
 	int rows;
 	int columns;
-	double *cells; /* the caller frees them */
+	double *cells;	   /* the caller frees them */
+	char heading[128]; /* the last, or the start of it */
 };
 
 /* Reads the whole of a file that may be that long. The caller frees the text, even on failure. */

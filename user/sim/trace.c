@@ -37,6 +37,33 @@ static int by_arrival(const void *a, const void *b)
 	return (one[SIM_ARRIVAL] > other[SIM_ARRIVAL]) - (one[SIM_ARRIVAL] < other[SIM_ARRIVAL]);
 }
 
+/* Only a heading that names them all changes their order. */
+static void order_columns(struct ws_table *jobs)
+{
+	static const char *const names[SIM_COLUMNS] = { "arrival", "hosts", "compute", "bytes",
+							"steps" };
+	const char *found[SIM_COLUMNS];
+	int places[SIM_COLUMNS] = {};
+
+	for (int column = 0; column < SIM_COLUMNS; column++) {
+		found[column] = strcasestr(jobs->heading, names[column]);
+		if (!found[column])
+			return;
+	}
+	for (int column = 0; column < SIM_COLUMNS; column++) {
+		for (int other = 0; other < SIM_COLUMNS; other++)
+			places[column] += found[other] < found[column];
+	}
+	for (int row = 0; row < jobs->rows; row++) {
+		double *cells = &jobs->cells[row * SIM_COLUMNS];
+		double given[SIM_COLUMNS];
+
+		memcpy(given, cells, sizeof(given));
+		for (int column = 0; column < SIM_COLUMNS; column++)
+			cells[column] = given[places[column]];
+	}
+}
+
 int sim_read_trace(const char *path, double rate_bps, struct ws_table *jobs)
 {
 	int status = ws_read_table("the file of jobs", path, jobs);
@@ -47,6 +74,7 @@ int sim_read_trace(const char *path, double rate_bps, struct ws_table *jobs)
 		return ws_fail(EINVAL,
 			       "%s has %d columns, not arrival, hosts, compute, bytes and steps",
 			       path, jobs->columns);
+	order_columns(jobs);
 	for (int row = 0; row < jobs->rows; row++) {
 		if (check_job(&jobs->cells[row * SIM_COLUMNS], rate_bps))
 			return ws_fail(EINVAL, "%s: job %d %s", path, row + 1, ws_error());
