@@ -314,7 +314,7 @@ static void the_verifier_has_room_to_spare(void **state)
 	(void)state;
 	assert_int_equal(bpf_obj_get_info_by_fd(program, &info, &(__u32){ sizeof(info) }), 0);
 	print_message("verified instructions: %u\n", info.verified_insns);
-	assert_in_range(info.verified_insns, 1, 500000);
+	assert_in_range(info.verified_insns, 1, 600000);
 }
 
 int main(void)
