@@ -110,9 +110,10 @@ WS_INLINE __u32 ws_least(__u32 a, __u32 b)
 	return a < b ? a : b;
 }
 
+/* What lies past a payload's end may be any number. */
 WS_INLINE __u64 ws_align_left(__u64 *x)
 {
-	__u64 shift = __builtin_clzll(*x) - 1;
+	__u64 shift = __builtin_clzll(*x << 1 | 1);
 
 	*x <<= shift;
 	return shift;
