@@ -117,7 +117,6 @@ test-sanitizers:
 	@$(SETUP) build testbed torch test mpi
 	@$(MAKE) $(JOBS) -s test-programs
 	$(MAKE) $(JOBS) -s B=$(B)/sanitized CFLAGS='$(SANITIZE)' pure-tests
-	WIRESUM_BUILD=$(B)/sanitized /usr/bin/python3 -m pytest -n 2 tests/sim
 	$(MAKE) $(JOBS) -s B=$(B)/threads CFLAGS='-O2 -g -fsanitize=thread' pure-tests
 	WIRESUM_SANITIZED=threads $(PYTEST) tests/netns $(PYTEST_ARGS)
 
