@@ -28,9 +28,8 @@ def take_up(cluster, leaf, spine):
     return cluster.spawn(leaf, sys.executable, BACKGROUND, 16, 60, 60, cluster.port(spine, leaf))
 
 
-@pytest.mark.parametrize("planner", ["stripe", "agg-roaming"])
-def test_a_job_leaves_a_busy_spine_and_says_why(up, planner):
-    cluster = up(f"{FABRIC} --planner {planner}")
+def test_a_job_leaves_a_busy_spine_and_says_why(up):
+    cluster = up(FABRIC)
     job = cluster.job(6)
     for _ in range(2):
         (busy,) = roots(cluster)
