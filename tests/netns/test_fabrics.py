@@ -39,6 +39,7 @@ def test_one_level_gives_the_same_bits_on_every_path(up):
     assert len(seen) == 1
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("box", ["sidecar --sidecar-rate 400mbit", "router --capacity 400mbit"])
 def test_a_box_with_a_slow_link_or_slow_cores_takes_its_share(up, box):
     cluster = up(f"{box} --hosts 4")

@@ -114,7 +114,7 @@ def test_faults_change_no_bit_on_any_path(up):
 
 
 def test_the_maps_account_for_every_sum(up):
-    cluster = up("router --hosts 4 --slots 64")  # with more it might be given another plan
+    cluster = up("router --hosts 4 --rate 20mbit")  # so that no delay earns it a larger plan
     job = cluster.job(4)
     job.reduce(1000 * PER_CHUNK)
     job.reduce(PER_CHUNK + 2)
