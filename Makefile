@@ -45,7 +45,7 @@ PYTHON_SOURCES := $(wildcard user/torch/wiresum/*.py)
 PYTHON_PACKAGE := $(PYTHON_SOURCES:user/torch/%=$(B)/python/%) \
 	$(addprefix $(B)/python/wiresum/,$(SONAME) wiresum)
 
-.PHONY: all worker shims skeletons lint format clean FORCE
+.PHONY: all worker shims skeletons lint mypy format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -149,16 +149,17 @@ tidy/%.bpf.c: $(SKELETONS)
 	clang-tidy --quiet $*.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 tidy/%.c: $(SKELETONS)
 	clang-tidy --quiet $*.c -- $(USER_FLAGS) $(MPI_FLAGS) -fno-caret-diagnostics
+mypy:
+	$(LINTERS)/mypy --python-executable $(TORCH_PYTHON)
 
 lint:
 	@$(SETUP) build torch test mpi lint
 	@clang-format --dry-run -Werror $(call sources,*.[ch])
-	@$(MAKE) $(JOBS) -s -k $(TIDY)
+	@$(MAKE) $(JOBS) -s -k mypy $(TIDY)
 	shellcheck .ci/run $(call sources,*.sh) user/packaging/completion.bash user/packaging/debian/*.prerm
 	mandoc -T lint -W warning docs/man/*
 	$(LINTERS)/ruff check .
 	$(LINTERS)/ruff format --check .
-	$(LINTERS)/mypy --python-executable $(TORCH_PYTHON)
 
 format:
 	@$(SETUP) lint

@@ -22,9 +22,9 @@ def switched(reservation):
 
 
 def state_of(cluster, sites, family="-4"):
-    """What is up, and the routes and rules."""
+    """What is up, and the routes and rules. `ip` lists an empty object for what it leaves out."""
     asked = ("link show up", f"{family} route show table all proto 77", f"{family} rule")
-    return [[len(cluster.ip(site, what)) for what in asked] for site in sites]
+    return [[sum(map(bool, cluster.ip(site, what))) for what in asked] for site in sites]
 
 
 def write(folder, sites, fixed, switchable, ports=2):

@@ -78,11 +78,10 @@ static void read_carrier(const struct ws_loads *loads, struct ws_load *port)
 	rtnl_link_put(link);
 }
 
-void ws_loads_open(struct ws_loads *loads, const json_t *interfaces)
+void ws_loads_follow(struct ws_loads *loads, const json_t *interfaces)
 {
-	loads->count = (int)MIN(json_array_size(interfaces), WS_MAX_PORTS);
-	for (int i = 0; i < loads->count; i++) {
-		struct ws_load *port = &loads->ports[i];
+	for (int i = loads->count; i < (int)MIN(json_array_size(interfaces), WS_MAX_PORTS); i++) {
+		struct ws_load *port = &loads->ports[loads->count++];
 
 		snprintf(port->name, sizeof(port->name), "%s",
 			 json_string_value(json_array_get(interfaces, i)));

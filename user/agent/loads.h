@@ -21,8 +21,8 @@ struct ws_loads {
 	} ports[WS_MAX_PORTS];
 };
 
-/* It starts as zeros, and then follows the named interfaces. */
-void ws_loads_open(struct ws_loads *loads, const json_t *interfaces);
+/* It starts as zeros, and then follows the named interfaces, whose list may grow. */
+void ws_loads_follow(struct ws_loads *loads, const json_t *interfaces);
 void ws_loads_close(struct ws_loads *loads);
 void ws_loads_read(struct ws_loads *loads, bool have_links_changed);
 /* False for a port that is up, and has carried next to nothing for a while. */

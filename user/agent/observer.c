@@ -85,6 +85,7 @@ static void refresh_stamps(struct ws_observer *observer)
 	const struct ws_loader *loader = &observer->engine->loader;
 	struct ws_loads *loads = &observer->loads;
 
+	ws_loads_follow(loads, observer->engine->interfaces);
 	ws_loads_read(loads, observer->link_changes != observer->engine->link_changes);
 	observer->link_changes = observer->engine->link_changes;
 	for (const struct ws_load *port = loads->ports; port < loads->ports + loads->count;
@@ -188,7 +189,6 @@ int ws_observer_open(struct ws_observer *observer, struct ws_engine *engine,
 	observer->export_fd = ws_take_port(SOCK_DGRAM, (struct ws_ports){});
 	if (observer->export_fd < 0)
 		return observer->export_fd;
-	ws_loads_open(&observer->loads, engine->interfaces);
 	observer->timer = event_new(loop, -1, EV_PERSIST, on_tick, observer);
 	evtimer_add(observer->timer, &(struct timeval){ .tv_usec = TICK_US });
 	on_tick(-1, 0, observer);

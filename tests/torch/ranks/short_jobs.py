@@ -11,7 +11,7 @@ import torch.distributed as dist
 import wiresum.torch
 
 JOBS = int(sys.argv[1])
-FIRST_WITH_DDP = JOBS * 3 // 4  # what that imports doubles the time that a process takes to exit
+FIRST_WITH_DDP = JOBS * 7 // 8  # what that imports doubles the time that a process takes to exit
 
 
 def job(number):
