@@ -68,10 +68,12 @@ def test_a_jobs_token_runs_it_within_its_quota(up):
     cluster = up("router --hosts 3 --rate none")
     token = grant(cluster, "m\u00fcde.1", "--ranks=2", "--groups=1", "--slots=24")
     too_large = job_with(cluster, token, 3)
-    assert too_large.path() == "hosts" and "its token allows 2" in too_large[0].log()
+    eventually(lambda: "its token allows 2" in too_large[0].log())
+    assert too_large.path() == "hosts"
     too_large.end()
     first, second = job_with(cluster, token, 2), job_with(cluster, token, 2)
-    assert second.path() == "hosts" and "allows 1 groups at once" in second[0].log()
+    eventually(lambda: "allows 1 groups at once" in second[0].log())
+    assert second.path() == "hosts"
     for job in (first, second):
         job.reduce(500_000)
     assert first.path() == "xdp"
