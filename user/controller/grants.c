@@ -6,14 +6,13 @@
 #include "user/base/base.h"
 #include "user/base/error.h"
 #include "user/base/text.h"
-#include "user/plan/plan.h"
+#include "user/controller/controller.h"
 #include "user/plan/pool.h"
 
 /* job1.RANKS.GROUPS.SLOTS.END.NAME.SEAL, of which the last two are in base 64. */
 #define FORM "job1."
 #define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
 #define MOST_GROUPS 1000
-#define LONGEST_TERM_SECONDS 1000000000
 
 static void append_base64(char token[WS_TOKEN_BYTES], const void *data, size_t bytes)
 {
@@ -52,7 +51,6 @@ static int check_terms(const struct ws_grant *grant)
 int ws_grant_write(const char *secret, const json_t *request, char token[WS_TOKEN_BYTES])
 {
 	const char *name = ws_text_in(request, "name");
-	long seconds = MIN(ws_number_in(request, "term_ns") / WS_SECOND, LONGEST_TERM_SECONDS);
 	struct ws_grant grant = { .ranks = ws_number_in(request, "ranks"),
 				  .groups = ws_number_in(request, "groups"),
 				  .slots = ws_number_in(request, "slots") };
@@ -62,7 +60,11 @@ int ws_grant_write(const char *secret, const json_t *request, char token[WS_TOKE
 			       WS_MOST_GRANTED_NAME_BYTES);
 	if (check_terms(&grant))
 		return -EINVAL;
-	grant.ends_at = ws_number_in(request, "term_ns") > 0 ? time(NULL) + 1 + seconds : 0;
+
+	json_t *end = ws_end_of_term(request);
+
+	grant.ends_at = json_integer_value(end);
+	json_decref(end);
 	snprintf(grant.job, sizeof(grant.job), "%s", name);
 	spell(secret, &grant, token);
 	return 0;
