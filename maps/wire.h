@@ -154,6 +154,12 @@ static inline __u32 ws_packet_bytes(__u32 words)
 	return sizeof(struct ws_header) + words * WS_WORD_BYTES;
 }
 
+/* With the Ethernet, IPv4 and UDP headers. */
+static inline __u32 ws_frame_bytes(__u32 words)
+{
+	return 14 + 20 + 8 + ws_packet_bytes(words);
+}
+
 static inline int ws_is_float(__u32 type)
 {
 	return type <= WS_BFLOAT16;

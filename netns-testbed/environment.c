@@ -6,6 +6,7 @@
 #include "user/base/base.h"
 #include "user/base/command.h"
 #include "user/base/error.h"
+#include "user/base/hostlist.h"
 
 static int prepend(const char *variable, const char *beside_program)
 {
@@ -40,32 +41,31 @@ int tb_move_into(const struct tb_state *state, int node)
 	return status ?: tb_enter(state->nodes[node].name);
 }
 
+static int find_host(const struct tb_state *state, const char *name)
+{
+	int node = tb_find_node(state, name);
+
+	return node < 0 || state->nodes[node].is_host ? node : ws_fail(EINVAL, "%s is not a host", name);
+}
+
 int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_NODES])
 {
+	struct ws_hostlist hosts = {};
+	int status = list ? ws_hostlist_parse(&hosts, list, 1) : 0;
 	int count = 0;
 
 	for (int node = 0; !list && node < state->node_count; node++) {
 		if (state->nodes[node].is_host)
 			nodes[count++] = node;
 	}
-	while (list) {
-		const char *end = strchrnul(list, ',');
-		char name[WS_NAME_BYTES + 1];
-
-		snprintf(name, sizeof(name), "%.*s", (int)(end - list), list);
-
-		int node = tb_find_node(state, name);
-
-		if (node < 0)
-			return node;
-		if (!state->nodes[node].is_host)
-			return ws_fail(EINVAL, "%s is not a host", name);
-		if (count == TB_MAX_NODES)
-			return ws_fail(E2BIG, "--hosts takes at most %d names", TB_MAX_NODES);
-		nodes[count++] = node;
-		list = *end ? end + 1 : NULL;
+	if (!status && list && (!hosts.count || hosts.count > TB_MAX_NODES))
+		status = ws_fail(EINVAL, "--hosts takes 1 to %d names", TB_MAX_NODES);
+	for (; !status && count < hosts.count; count++) {
+		nodes[count] = find_host(state, hosts.names[count]);
+		status = MIN(nodes[count], 0);
 	}
-	return count;
+	ws_hostlist_free(&hosts);
+	return status ?: count;
 }
 
 void tb_set_number(const char *variable, long value)

@@ -1,11 +1,8 @@
 /* `wiresum testbed mpirun`: Open MPI runs in the head node, and each rank moves to its host. */
 #include <argp.h>
-#include <string.h>
 
 #include "netns-testbed/testbed.h"
 #include "user/base/base.h"
-#include "user/base/command.h"
-#include "user/base/error.h"
 #include "user/base/units.h"
 
 #define HOSTS_VARIABLE "WIRESUM_TESTBED_HOSTS"

@@ -1,7 +1,5 @@
 /* Sets a node up as an operator would: its interfaces, addresses, and routes along shortest ways.
  */
-#include <string.h>
-
 #include "netns-testbed/testbed.h"
 #include "user/base/base.h"
 

@@ -46,7 +46,7 @@ struct tb_port {
 	char interface[IF_NAMESIZE];
 };
 
-/* Options of `up` that go to the controller's agent, and the last to all. */
+/* Options of `up` that go to the controller's agent, and the last two to all. */
 enum tb_choice {
 	TB_PLANNER,
 	TB_SCHEDULER,
@@ -126,12 +126,12 @@ int tb_delay_line_start(struct tb_design *design);
 
 /* environment.c: enters the node, and sets what every command there gets */
 int tb_move_into(const struct tb_state *state, int node);
-/* Takes "h0,h3", or NULL for every host; returns how many. */
+/* Takes a list such as h0,h[3-5], or NULL for every host; returns how many. */
 int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_NODES]);
 void tb_set_number(const char *variable, long value);
 int tb_exec(char **command);
 
-/* One file each. */
+/* The commands. */
 int tb_up(int argc, char **argv);
 int tb_down(int argc, char **argv);
 int tb_run(int argc, char **argv);
@@ -139,4 +139,6 @@ int tb_exec_command(int argc, char **argv);
 int tb_link(int argc, char **argv);
 int tb_mpirun(int argc, char **argv);
 int tb_mpi_rank(int argc, char **argv);
+
+/* down.c */
 int tb_tear_down(const struct tb_state *state);

@@ -115,7 +115,7 @@ test-compilers:
 
 test-sanitizers:
 	@$(SETUP) build testbed torch test mpi
-	@$(MAKE) $(JOBS) -s test-programs
+	@$(MAKE) $(JOBS) -s test-programs $(B)/bench/mpi_peer
 	$(MAKE) $(JOBS) -s B=$(B)/sanitized CFLAGS='$(SANITIZE)' pure-tests
 	$(MAKE) $(JOBS) -s B=$(B)/threads CFLAGS='-O2 -g -fsanitize=thread' pure-tests
 	WIRESUM_SANITIZED=threads $(PYTEST) tests/netns $(PYTEST_ARGS)

@@ -4,9 +4,8 @@ import json
 import statistics
 import time
 
-from network import FRAME_BYTES, Network, output_of, running
+from network import SEGMENT_BYTES, FRAME_BYTES, Network, output_of, running
 
-SEGMENT_BYTES = 1448
 FIRST_SECOND, LAST_SECOND = 4, 14  # of the flow's life: both are measured between these
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from cells import MIB, Rows, judged, ms, size_text
-from network import BUILD, HERE, Network, Sweep
+from network import FRAME_BYTES, SEGMENT_BYTES, BUILD, HERE, Network, Sweep
 from peers import best_peers, tune_tcp
 
 ROUTER = Network()
@@ -68,7 +68,7 @@ def _choose_network(model: str) -> Network:
     with ROUTER.up(agents=False):
         (alone,) = _train(ROUTER, "gloo", model, STEPS, 1, "none")
     computing = _step_seconds(alone["curve"], STEPS)
-    bits = 16 * alone["count"] * 2 * (ROUTER.hosts - 1) / ROUTER.hosts * 1514 / 1448
+    bits = 16 * alone["count"] * 2 * (ROUTER.hosts - 1) / ROUTER.hosts * FRAME_BYTES / SEGMENT_BYTES
     mbit = bits / (computing * WAITING / (1 - WAITING)) / 1e6
     return replace(ROUTER, mbit=round(mbit))
 

@@ -3,6 +3,7 @@
 import json
 import re
 import statistics
+import sys
 import time
 
 from cells import Rows, judged
@@ -35,8 +36,11 @@ def passing() -> Rows:
             bare.append(_packets_per_second())
             _set_programs("off")
             token = BUILD / "bench/token"
-            with running("exec", "r0", "--", "wiresum", "agent", "--token-file", token, *PORTS):
+            command = ["wiresum", "agent", "--token-file", token, *PORTS]
+            with running("exec", "r0", "--", *command) as agent:
                 while "xdp" not in output_of("exec", "r0", "--", "ip", "link", "show", PORTS[-1]):
+                    if agent.poll() is not None:
+                        sys.exit("the agent did not start")
                     time.sleep(0.05)
                 ours.append(_packets_per_second())
     share = statistics.median(one / other for one, other in zip(ours, bare, strict=True))

@@ -14,7 +14,8 @@ from typing import Any
 HERE = Path(__file__).parent
 BUILD = Path(os.environ.get("WIRESUM_BUILD", "build")).resolve()
 ENVIRONMENT = {**os.environ, "WIRESUM_TESTBED": f"wiresum-bench-{os.getpid()}"}
-FRAME_BYTES, PAYLOAD_BYTES = 1514, 1440
+FRAME_BYTES, PAYLOAD_BYTES, SEGMENT_BYTES = 1514, 1440, 1448  # the last is TCP's
+PROFILE = HERE.parents[1] / "docs/examples/perceptron.txt"
 BURST_SECONDS = 0.001  # of each wire's token bucket
 
 SHIM = ["-x", f"LD_PRELOAD={BUILD}/libwiresum-openmpi.so"]
@@ -77,7 +78,7 @@ def agents_seconds() -> list[float]:
 
 @contextmanager
 def running(*arguments: object) -> Iterator[subprocess.Popen[bytes]]:
-    """The same, in the background."""
+    """Runs `wiresum testbed` in the background."""
     with subprocess.Popen(
         _argv(arguments), env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:

@@ -7,12 +7,11 @@ import time
 from pathlib import Path
 
 from cells import MIB, Rows, judged
-from network import HERE, Network, output_of, running, testbed
+from network import PROFILE, HERE, Network, output_of, running, testbed
 from public_data import MISSING, find, write_times
 
 HOSTS, JOB_HOSTS, JOBS, STEPS = 16, 4, 40, 5
 SLOW = range(0, HOSTS, 4)
-PROFILE = HERE.parents[1] / "docs/examples/perceptron.txt"
 EDGE = Network("edge", hosts=6, mbit=100)
 
 Times = list[list[float]]

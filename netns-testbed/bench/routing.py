@@ -12,7 +12,7 @@ from datetime import datetime
 from subprocess import Popen
 
 from cells import MIB, Rows, judged, ms
-from network import BUILD, FRAME_BYTES, Network, output_of, running
+from network import SEGMENT_BYTES, BUILD, FRAME_BYTES, Network, output_of, running
 from peers import limit_bundles
 
 FABRIC = Network("leaf-spine", 16, 20, "--spines 4")
@@ -20,7 +20,6 @@ LEAVES = SPINES = 4
 SIZE = MIB
 CALLS = 4
 SEEDS = 10
-SEGMENT_BYTES = 1448
 ALGORITHMS = {"ring": 4, "halving-doubling": 6}
 LINKS = [(f"leaf{leaf}", f"spine{spine}") for leaf in range(LEAVES) for spine in range(SPINES)]
 

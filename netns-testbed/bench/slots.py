@@ -14,7 +14,7 @@ from typing import Any
 
 from cells import Rows, judged
 from network import (
-    FRAME_BYTES,
+PROFILE,     FRAME_BYTES,
     HERE,
     PAYLOAD_BYTES,
     Network,
@@ -26,7 +26,6 @@ from network import (
 from plots import plot_bands
 from public_data import MISSING, find, write_jitter, write_workload
 
-PROFILE = HERE.parents[1] / "docs/examples/perceptron.txt"
 HOSTS = 8  # in each job
 ROUTER = Network(hosts=6 * HOSTS, mbit=10, options="--delay 20ms --queue 300ms")
 LOOK_SECONDS = 0.25

@@ -2,6 +2,7 @@
 
 import bisect
 import json
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -59,9 +60,13 @@ class Run:
     def call_seconds(self) -> float:
         return self.seconds / (self._calls_by(self.seconds) - self._calls_by(0))
 
-    def reaction(self) -> float:
-        """The longest from the start of a turn to a change in it."""
-        return max(moment % TURN_SECONDS for moment in self.changes)
+    def reaction(self, case: Case) -> float:
+        """The longest from a disturbance to the next change."""
+        moments = [TURN_SECONDS] if case.slows else range(0, self.seconds, TURN_SECONDS)
+        return max(
+            min((change - moment for change in self.changes if change >= moment), default=math.inf)
+            for moment in moments
+        )
 
 
 def port_of(node: str, towards: str) -> str:
@@ -138,7 +143,7 @@ def steering_goals() -> Rows:
         ("its time, over even striping's", ratios("even"), 0.5),
         ("over AGG's", ratios("agg"), 1),
         ("over a plan's that knows", [run.call_seconds() / told for run in ours], 1.15),
-        ("its slowest reaction, s", [run.reaction() for run in ours], 1),
+        ("its slowest reaction, s", list(map(Run.reaction, ours, (MOVING, SLOWING))), 1),
     ):
         cells = [f"{figure:.2f}" + ", missed" * (figure > most) for figure in figures]
         yield name, *cells, f"at most {most}"

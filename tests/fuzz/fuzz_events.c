@@ -1,7 +1,7 @@
 /* The crew's events, plans among them. Each line is a digit for its sender, and then JSON. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/schedules/world.h"
-#include "user/base/table.h"
+#include "user/base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {

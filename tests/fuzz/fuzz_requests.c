@@ -7,7 +7,7 @@
 #include <limits.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "user/base/table.h"
+#include "user/base/text.h"
 #include "user/controller/controller.h"
 #include "user/topology/topology.h"
 

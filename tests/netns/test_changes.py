@@ -110,7 +110,7 @@ def test_a_stopped_rank_that_holds_a_stage_costs_no_plan(up):
     time.sleep(8)
     job[2].process.send_signal(signal.SIGCONT)
     job.right()
-    job.reduce_until(lambda: job.path() == "xdp")
+    assert job.path() == "xdp" and plans(job) == 1
 
 
 @pytest.mark.parametrize("host", ["h0", "h2"])

@@ -38,6 +38,9 @@ def test_a_rank_killed_in_a_call_is_named(router, victim):
 def test_a_forked_child_does_not_hide_its_parents_death(router):
     job = router().job(3)
     assert job[1].ask("fork")["errno"] == errno.ECHILD
+    for rank in without(job, 1):
+        rank.tell("barrier")
+    assert [rank.answer()["errno"] for rank in without(job, 1)] == [0, 0]
     job.reduce(1000)
     job[1].process.kill()
     for rank in without(job, 1):

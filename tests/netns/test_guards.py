@@ -59,8 +59,9 @@ def test_bad_requests_are_refused_and_harm_no_job(up):
 
 def test_a_flood_is_refused_and_keeps_no_job_out(up):
     cluster = up("router --hosts 2", plain=True)
-    replies = cluster.talk(*[{"request": "reservations"}] * 20_000)
-    assert sum("at most 500 requests a second" in one.get("message", "") for one in replies) > 1000
+    for request in ({"request": "reservations"}, "not JSON"):
+        replies = cluster.talk(*[request] * 10_000)
+        assert sum("at most 500 requests a" in one.get("message", "") for one in replies) > 1000
     assert job_with(cluster, grant(cluster, "a"), 2).path() == "xdp"
 
 
@@ -90,6 +91,18 @@ def test_asking_again_gathers_no_slots(up):
     token = grant(cluster, "a", "--slots=24")
     *_, shown = cluster.talk(*(plan(cluster, token, n) for n in range(1, 9)), {"request": "show"})
     assert 0 < shown["aggregators"][0]["slots_leased"] <= 24
+    (reply,) = cluster.talk(plan(cluster, token, -1) | {"current": -2})
+    assert "numbers rise from 1" in reply["message"]
+
+
+def test_commands_refuse_no_time_and_say_if_their_output_is_lost(up):
+    cluster = up("router --hosts 2")
+    for command in ("token a", "route add a --hosts=h0,h1", "place a --count=2"):
+        assert "--for is 0" in cluster.wiresum(*command.split(), "--for=0", check=False).stderr
+    done = cluster.exec("h0", "sh", "-c", "wiresum place a --count=2 >/dev/full", check=False)
+    assert done.returncode == 1 and "cannot write the output" in done.stderr
+    refusal = cluster.wiresum("route", "del", "a\x1b[2J\x9b", check=False).stderr
+    assert "no job 'a\\x1b[2J\\x9b'" in refusal
 
 
 def test_a_jobs_token_reaches_nothing_else(up):

@@ -5,10 +5,9 @@ import signal
 
 import pytest
 
-from cluster import ROOT, eventually
+from cluster import PROFILE, ROOT, eventually
 
 ROUTER = "router --hosts 4 --rate none"
-PROFILE = ROOT / "docs/examples/perceptron.txt"
 
 
 def hosts_for(cluster, job, *arguments, **options):

@@ -31,9 +31,8 @@ for _ in range(int(sys.argv[1])):
 """
 
 
-def route(cluster, *arguments, env=None, **options):
-    settings = map("=".join, (cluster.settings | (env or {})).items())
-    return cluster.exec("h0", "env", *settings, "wiresum", "route", *arguments, **options)
+def route(cluster, *arguments, **options):
+    return cluster.wiresum("route", *arguments, **options)
 
 
 def spines(cluster, *name):

@@ -10,9 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
-from cluster import ROOT, eventually
+from cluster import PROFILE, ROOT, eventually
 
-PROFILE = ROOT / "docs/examples/perceptron.txt"
 ROUTER = "router --hosts 6 --rate 20mbit --slots 17"  # a job needs 16
 HOSTS = (["h0", "h1", "h2"], ["h3", "h4", "h5"])
 COUNT = 250_000  # 0.4 s

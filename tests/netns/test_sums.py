@@ -3,6 +3,7 @@
 import errno
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -76,6 +77,7 @@ def test_a_barrier_holds_until_the_last_rank(router):
     job[0].tell("barrier")
     job[1].tell("barrier")
     assert job[2].ask("statistics")["calls"] == 0
+    time.sleep(0.3)
     assert job[0].is_silent() and job[1].is_silent()
     job[2].tell("barrier")
     assert [answer["errno"] for answer in job.answers()] == [0, 0, 0]
@@ -131,14 +133,11 @@ def test_the_maps_account_for_every_sum(up):
 def test_an_earlier_runs_packets_change_nothing(up, tmp_path):
     cluster = up("router --hosts 2")
     file = tmp_path / "old.pcap"
-    argv = cluster.argv("link", "h1", "r0", "capture", file)
-    with subprocess.Popen(argv, env=cluster.env, stderr=subprocess.PIPE) as capture:
-        capture.stderr.readline()
+    with cluster.capture("h1", "r0", file):
         old = cluster.job(2)
         for _ in range(20):
             old.reduce(PER_CHUNK, type="int32")
         old.end()
-        capture.terminate()
     job = cluster.job(2)
     job[0].ask("start", count=PER_CHUNK)
     eventually(lambda: len(cluster.show()["jobs"]) == 1)

@@ -143,15 +143,10 @@ def test_tshark_decodes_a_live_capture(up, tmp_path):
         return decoded(stamped, "frame.number")
 
     stamped = "wiresum.kind == sample && intmd.out_port != 0xffff && intmd.out_mbit < 200"
-    argv = cluster.argv("link", "leaf0", "spine0", "capture", file)
-    with subprocess.Popen(argv, env=cluster.env, stderr=subprocess.PIPE) as capture:
-        try:
-            capture.stderr.readline()
-            eventually(call_is_sampled)
-            both = "intreport.version == 2 && intmd.domain_flags == 0 && intmd.hops_left == 4"
-            nodes = eventually(lambda: decoded(both, "intmd.node"))
-        finally:
-            capture.terminate()
+    with cluster.capture("leaf0", "spine0", file):
+        eventually(call_is_sampled)
+        both = "intreport.version == 2 && intmd.domain_flags == 0 && intmd.hops_left == 4"
+        nodes = eventually(lambda: decoded(both, "intmd.node"))
     boxes = [ipaddress.ip_address(cluster.node(box)["address"]) for box in ("leaf0", "spine0")]
     assert nodes == {",".join(f"0x{int(box):08x}" for box in boxes)}
     fields = ("wiresum.type", "wiresum.op", "wiresum.remaining")

@@ -78,11 +78,8 @@ def test_link_slows_cuts_and_captures_a_wire(up, tmp_path):
     cluster = up("router --hosts 2 --rate none")
     cluster.command("link", "r0", "h1", "rate", "10mbit")
     file = tmp_path / "wire.pcap"
-    argv = cluster.argv("link", "h1", "r0", "capture", file)
-    with subprocess.Popen(argv, env=cluster.env, stderr=subprocess.PIPE) as capture:
-        assert b"listening" in capture.stderr.readline()
+    with cluster.capture("h1", "r0", file):
         assert seconds_for(cluster, "125K") >= 0.1
-        capture.terminate()
     frames = subprocess.check_output(["tcpdump", "-nr", file, "udp"], text=True)
     assert "> 10.77.0.1.7471" not in frames
     assert "> 10.77.1.1.7471" in frames and "10.77.1.1.7471 >" in frames
@@ -90,7 +87,7 @@ def test_link_slows_cuts_and_captures_a_wire(up, tmp_path):
     assert "NO-CARRIER" in cluster.exec("h1", "ip", "link", "show", "eth0").stdout
     cluster.command("link", "h1", "r0", "up")
     cluster.command("link", "h1", "r0", "rate", "none")
-    assert seconds_for(cluster, 64) > 0
+    assert seconds_for(cluster, "1M") < 0.8  # which 10 Mbit/s could not do
     assert (
         "no link joins h0 and h1" in cluster.command("link", "h0", "h1", "up", check=False).stderr
     )

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from cluster import FAULTS
+from cluster import eventually, FAULTS
 
 
 def test_zeros_stay_off_the_wire_and_change_no_result(router):
@@ -25,6 +25,7 @@ def test_faults_and_a_failover_change_no_bit(up):
     cluster = up(f"router --hosts 2 --rate 10mbit {FAULTS}")
     job = cluster.job(2)
     job.ask("start", **call)
+    eventually(lambda: min(job.statistics("xdp_chunks")))
     os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
     job.tell("wait")
     assert job.right() == calm.reduce(**call)

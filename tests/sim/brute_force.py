@@ -4,7 +4,7 @@ shortest way for each hop, shared out by GLPK. It has no code in common with the
 """
 
 import itertools
-import subprocess
+from glpk import solve
 from functools import cache
 
 
@@ -81,8 +81,4 @@ def best_rate(fabric, loads, folder):
         for i, link in enumerate(fabric.links)
     ]
     lines = ["maximize", sum_of([1] * len(loads)), "subject to", *rows, "end", ""]
-    (folder / "lp").write_text("\n".join(lines))
-    argv = ["glpsol", "--lp", folder / "lp", "--write", folder / "solution"]
-    subprocess.run(argv, check=True, capture_output=True)
-    solution = (folder / "solution").read_text().splitlines()
-    return float(next(line for line in solution if line.startswith("s ")).split()[-1])
+    return solve(lines, folder)[1]

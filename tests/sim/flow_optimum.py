@@ -2,7 +2,7 @@
 
 import json
 import random
-import subprocess
+from glpk import solve
 from dataclasses import dataclass
 
 
@@ -67,10 +67,5 @@ class Instance:
         )
         binaries = [f"x{i}_{s}" for i in range(len(flows)) for s in spines]
         lines = ["minimize", "t", "subject to", *rows, f"t >= {bound}", "binary", *binaries, "end"]
-        (folder / "lp").write_text("\n".join(lines) + "\n")
-        argv = ["glpsol", "--lp", folder / "lp", "--tmlim", str(seconds), "--write", folder / "out"]
-        subprocess.run(argv, check=True, capture_output=True)
-        *_, status, value = next(
-            line.split() for line in (folder / "out").read_text().splitlines() if line[:2] == "s "
-        )
-        return (float(value), True) if status == "o" else (bound, False)
+        status, value = solve(lines, folder, "--tmlim", str(seconds))
+        return (value, True) if status == "o" else (bound, False)

@@ -6,16 +6,12 @@ import statistics
 
 import pytest
 
-from test_sim import run
+from test_sim import lines_of, run
 from tree_optimum import Sites
 
 INSTANCES = int(os.environ.get("INSTANCES", "1"))
 
 
-def lines_of(*arguments):
-    done = run(*arguments, "--json")
-    assert done.returncode == 0, done.stderr
-    return list(map(json.loads, done.stdout.splitlines()))
 
 
 def test_the_default_learner_regrets_least():
@@ -83,4 +79,5 @@ def test_baselines_have_as_much_bandwidth_on_fixed_links():
 def test_a_bad_topology_is_refused_with_its_line(tmp_path, text, complaint):
     (tmp_path / "bad").write_text("nodes: [" + text)
     done = run("edge", tmp_path / "bad")
-    assert done.returncode == 1 and complaint in done.stderr and "bad:" in done.stderr
+    line = 2 if "ends" in text else 1
+    assert done.returncode == 1 and complaint in done.stderr and f"bad:{line}:" in done.stderr

@@ -7,15 +7,13 @@ import statistics
 import pytest
 
 from flow_optimum import Instance
-from test_sim import run
+from test_sim import lines_of, run
 
 INSTANCES = int(os.environ.get("INSTANCES", "8"))
 
 
 def simulate(*arguments):
-    done = run("routes", "--json", *arguments)
-    assert done.returncode == 0, done.stderr
-    return {row["routing"]: row for row in map(json.loads, done.stdout.splitlines())}
+    return {row["routing"]: row for row in lines_of("routes", *arguments)}
 
 
 def over_the_optimum(folder, equal_links, count):

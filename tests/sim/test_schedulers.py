@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cluster import ROOT
-from test_sim import run
+from test_sim import lines_of, run
 
 EXAMPLE = ROOT / "docs/examples/jobs.txt"
 SECOND_BYTES = 10e9 / 8 * 1440 / 1514
@@ -13,9 +13,8 @@ NEED = 49  # at 10 Gbit/s and 20 us
 
 
 def serve(path, slots, *options):
-    done = run("slots", path, "--json", "--rate", "10gbit", "--slots", slots, *options)
-    assert done.returncode == 0, done.stderr
-    return {row["scheduler"]: row for row in map(json.loads, done.stdout.splitlines())}
+    rows = lines_of("slots", path, "--rate", "10gbit", "--slots", slots, *options)
+    return {row["scheduler"]: row for row in rows}
 
 
 def save(folder, *jobs):

@@ -19,10 +19,14 @@ def run(*arguments):
     return done
 
 
-def simulate(arguments):
-    done = run("--json", *str(arguments).split())
+def lines_of(*arguments):
+    done = run(*arguments, "--json")
     assert done.returncode == 0, done.stderr
-    return {row["planner"]: row for row in map(json.loads, done.stdout.splitlines())}
+    return list(map(json.loads, done.stdout.splitlines()))
+
+
+def simulate(arguments):
+    return {row["planner"]: row for row in lines_of(*str(arguments).split())}
 
 
 def save(fabric, path):
@@ -119,3 +123,13 @@ def test_a_planner_that_needs_agents_leaves_the_job_to_its_hosts(tmp_path):
 def test_bad_input_is_named(arguments, cause):
     done = run(*arguments.split())
     assert done.returncode == 1 and cause in done.stderr, done.stderr
+
+
+def test_options_mean_the_same_in_any_order_and_form():
+    def seconds(options):
+        return simulate(f"leaf-spine --planner even {options}")["even"]["seconds"]
+
+    early, late = "--slow leaf1,spine0,20mbit,3s", "--slow leaf1,spine0,50mbit,10s"
+    assert seconds(f"{early} {late}") == seconds(f"{late} {early}") < seconds(early)
+    assert seconds("--job h[0-2],h9") == seconds("--job h0,h1,h2,h9")
+    assert seconds("--job-hosts 2 --busy spine0") == seconds("--jobs 1 --job-hosts 2 --busy spine0")

@@ -2,7 +2,7 @@
 
 import json
 import random
-import subprocess
+from glpk import solve
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -131,9 +131,5 @@ class Sites:
         goal = " + ".join(f"{cost:.9f} {name}" for name, cost in costs.items())
         whole = [*costs, *(f"r{h}" for h in hosts)]
         lines = ["minimize", goal, "subject to", *rows, "binary", *whole, "end", ""]
-        (folder / "lp").write_text("\n".join(lines))
-        argv = ["glpsol", "--lp", folder / "lp", "--write", folder / "out"]
-        subprocess.run(argv, check=True, capture_output=True)
-        found = (folder / "out").read_text().splitlines()
-        *_, status, value = next(line.split() for line in found if line[:2] == "s ")
-        return float(value) if status == "o" else None
+        status, value = solve(lines, folder)
+        return value if status == "o" else None

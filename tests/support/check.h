@@ -1,6 +1,7 @@
 /* cmocka, with what it needs included first, and seeded random numbers. */
 #pragma once
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -16,6 +17,9 @@
 		if (call)                                                                          \
 			fail_msg("%s: %s", #call, ws_error());                                     \
 	} while (0)
+
+/* cmocka's own passes an infinity or a NaN. */
+#define assert_near(value, wanted, margin) assert_true(fabs((double)(value) - (wanted)) <= (margin))
 
 static inline uint64_t random_bits(void)
 {

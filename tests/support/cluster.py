@@ -18,6 +18,7 @@ SANITIZED = BUILD / os.environ.get("WIRESUM_SANITIZED", "sanitized")
 TORCH_PYTHON = ROOT / ".venv/python"
 PATIENCE = int(os.environ.get("PATIENCE", "120"))
 CHUNK_BYTES = 1440
+PROFILE = ROOT / "docs/examples/perceptron.txt"
 FAULTS = "--loss 5% --duplicate 5% --reorder 5% --corrupt 5%"
 
 _names = itertools.count()
@@ -103,9 +104,22 @@ class Cluster:
         done = self.exec("r0", *caller, stdin="\n".join(texts) + "\n")
         return [json.loads(line) for line in done.stdout.splitlines()]
 
-    def place(self, *arguments, env=None, **options):
+    def wiresum(self, *arguments, env=None, **options):
         settings = map("=".join, (self.settings | (env or {})).items())
-        return self.exec("h0", "env", *settings, "wiresum", "place", *arguments, **options)
+        return self.exec("h0", "env", *settings, "wiresum", *arguments, **options)
+
+    def place(self, *arguments, **options):
+        return self.wiresum("place", *arguments, **options)
+
+    @contextlib.contextmanager
+    def capture(self, one, other, file):
+        argv = self.argv("link", one, other, "capture", file)
+        with subprocess.Popen(argv, env=self.env, stderr=subprocess.PIPE) as tcpdump:
+            try:
+                assert b"listening" in tcpdump.stderr.readline()
+                yield
+            finally:
+                tcpdump.terminate()
 
     def reserved(self):
         return [one["name"] for one in self.show()["reservations"]]

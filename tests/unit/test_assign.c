@@ -72,8 +72,8 @@ static void it_equals_brute_force(void **state)
 		assert_int_equal(is_assigned, best.longest < INFINITY);
 		outcomes[is_assigned]++;
 		if (is_assigned) {
-			assert_float_equal(score_of(&problem, places).longest, best.longest, 0);
-			assert_float_equal(score_of(&problem, places).total, best.total, 1e-4);
+			assert_near(score_of(&problem, places).longest, best.longest, 0);
+			assert_near(score_of(&problem, places).total, best.total, 1e-4);
 		}
 	}
 	assert_true(outcomes[false] > 100 && outcomes[true] > 300);

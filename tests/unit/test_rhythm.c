@@ -27,12 +27,12 @@ static void buckets_are_one_phase_and_a_checkpoint_counts_for_little(void **stat
 	for (int i = 0; i < 30; i++)
 		step(300);
 	assert_true(step(300));
-	assert_float_equal(rhythm.usual_chunks, 400, 1);
-	assert_float_equal(rhythm.usual_send_ns / WS_MS, 170, 1);
-	assert_float_equal(rhythm.usual_pause_ns / WS_MS, 300, 1);
+	assert_near(rhythm.usual_chunks, 400, 1);
+	assert_near(rhythm.usual_send_ns / WS_MS, 170, 1);
+	assert_near(rhythm.usual_pause_ns / WS_MS, 300, 1);
 	step(60000);
 	assert_true(step(300));
-	assert_float_equal(rhythm.usual_pause_ns / WS_MS, 300, 60);
+	assert_near(rhythm.usual_pause_ns / WS_MS, 300, 60);
 }
 
 int main(void)

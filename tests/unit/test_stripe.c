@@ -1,6 +1,4 @@
 /* The planner, against rates that can be worked out by hand. */
-#include <stdio.h>
-
 #include "tests/support/check.h"
 #include "user/plan/planners.h"
 #include "user/proto/plans.h"
@@ -63,7 +61,7 @@ static void assert_rate(double wanted)
 	assert_ok(ws_scene_arrange(&scene, &world.fabric));
 	assert_ok(ws_plan_job(ws_planners, &scene, &world.plan, &footprint));
 	ws_footprint_free(&footprint);
-	assert_float_equal((double)world.plan.rate_bps / RATE_BPS, wanted, 1e-4);
+	assert_near((double)world.plan.rate_bps / RATE_BPS, wanted, 1e-4);
 	for (int i = 0; i < world.plan.tree_count; i++)
 		weight += world.plan.trees[i].weight;
 	assert_in_range(weight, WS_WHOLE_WEIGHT - WS_MAX_TREES, WS_WHOLE_WEIGHT + WS_MAX_TREES);
@@ -172,6 +170,18 @@ static void thin_uplinks_are_striped_over_the_spines(void **state)
 	assert_rate(0.2);
 }
 
+/* One of the far leaves sums for the other, so that the thin link is crossed only once. */
+static void a_relay_spares_a_thin_link_that_is_the_only_way(void **state)
+{
+	int switches[] = { add(WS_SWITCH, false), add(WS_SWITCH, false) };
+
+	(void)state;
+	join(switches[0], switches[1], 0.1);
+	for (int i = 0; i < 4; i++)
+		join(star(WS_ROUTER, true, 2), switches[i / 2], 1);
+	assert_rate(0.1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -182,6 +192,7 @@ int main(void)
 		cmocka_unit_test_setup(hosts_alone_match_a_ring_but_spare_a_slow_one, clear),
 		cmocka_unit_test_setup(a_hidden_host_is_no_root, clear),
 		cmocka_unit_test_setup(thin_uplinks_are_striped_over_the_spines, clear),
+		cmocka_unit_test_setup(a_relay_spares_a_thin_link_that_is_the_only_way, clear),
 	};
 
 	return cmocka_run_group_tests_name("stripes", tests, NULL, NULL);

@@ -153,6 +153,10 @@ bool ws_engine_review_networks(struct ws_engine *engine)
 {
 	static struct ws_network networks[WS_MAX_NETWORKS];
 	int count = ws_list_networks(networks, WS_MAX_NETWORKS);
+
+	if (count < 0 && engine->networks) /* what it knew is a better guess than none */
+		return false;
+
 	json_t *listed = json_array();
 
 	engine->link_changes++;
@@ -281,6 +285,7 @@ json_t *ws_engine_counters(struct ws_engine *engine)
 		ws_loader_read_outcomes(&engine->loader, outcomes);
 	for (int i = 0; i < WS_OUTCOMES; i++)
 		outcomes[i] += ws_station_outcomes(engine->station)[i];
+	outcomes[WS_DROP_CHECKSUM] += engine->udp.damaged;
 	for (const struct ws_tenant *one = engine->tenants; one < engine->tenants + WS_MAX_STAGES;
 	     one++) {
 		if (one->is_installed && !one->order.stage.has_parent)

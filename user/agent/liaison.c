@@ -9,7 +9,7 @@
 #include "user/agent/switches.h"
 #include "user/agent/watch.h"
 #include "user/base/error.h"
-#include "user/controller/lines.h"
+#include "user/proto/lines.h"
 
 #define REVIEW_US 500000
 #define MOST_UNSENT_BYTES 65536

@@ -1,7 +1,6 @@
 #include "user/agent/loop.h"
 
 #include <net/if.h>
-#include <netlink/route/link/inet6.h>
 #include <netlink/route/link/veth.h>
 
 #include "user/agent/netlink.h"

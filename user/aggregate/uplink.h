@@ -18,5 +18,5 @@ uint32_t ws_words_in_mtu(int mtu, bool is_v4);
 
 /* Once this holds, link->words is what the path carries. */
 bool ws_uplink_is_ready(const struct ws_uplink *uplink);
-/* Queues one round of hellos. */
+/* Sends one round of hellos. */
 void ws_uplink_greet(struct ws_uplink *uplink, struct ws_udp *udp);

@@ -73,7 +73,7 @@ static inline uint64_t ws_random_u64(void)
 	return value;
 }
 
-/* For the small records of a daemon or a planner, which cannot go on without them. */
+/* For records whose size does not depend on a tensor's. Nothing can go on without them. */
 static inline void *ws_zeros(size_t count, size_t bytes)
 {
 	void *memory = calloc(count ?: 1, bytes);

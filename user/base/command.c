@@ -30,6 +30,8 @@ int ws_run_command(const char *program, const struct ws_command *commands, size_
 			int status = commands[i].run(argc - 1, argv + 1);
 
 			argv[1] = (char *)name;
+			if (!status && (fflush(stdout) || ferror(stdout)))
+				status = ws_fail(EIO, "cannot write the output");
 			return ws_exit_status(status);
 		}
 	}

@@ -90,18 +90,13 @@ static int read_line(char *line)
 int ws_config_read(const char *path)
 {
 	int status = ws_read_text("the settings file", path, file.text, sizeof(file.text));
-	char *line = file.text;
+	char *rest = file.text;
 
 	if (status)
 		return status;
-	for (int number = 1; *line; number++) {
-		char *end = line + strcspn(line, "\r\n");
-		char *next = end + (ws_starts_with(end, "\r\n") ? 2 : *end != '\0');
-
-		*end = '\0';
-		if (read_line(line))
+	for (int number = 1; rest; number++) {
+		if (read_line(ws_take_line(&rest)))
 			return ws_fail(EINVAL, "%s:%d: %s", path, number, ws_error());
-		line = next;
 	}
 	return 0;
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "user/base/text.h"
+
 static _Thread_local char message[WS_MESSAGE_BYTES];
 
 __attribute__((format(printf, 1, 0))) static void set_message(const char *format, va_list args)
@@ -44,6 +46,16 @@ int ws_exit_status(int status)
 {
 	if (status >= 0)
 		return status;
-	fprintf(stderr, "wiresum: %s\n", message);
+
+	char shown[4 * WS_MESSAGE_BYTES] = "";
+	char *end = shown;
+
+	for (const char *c = message; *c; c++) { /* it may quote anyone's names */
+		int control = *c == '\n' ? 0 : ws_control_bytes(c);
+
+		c += control == 2;
+		end += sprintf(end, control ? "\\x%02x" : "%c", (unsigned char)*c);
+	}
+	fprintf(stderr, "wiresum: %s\n", shown);
 	return 1;
 }

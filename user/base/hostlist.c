@@ -6,7 +6,6 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
-#include "user/base/table.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 

@@ -10,22 +10,6 @@
 #define PADDING " \t\""
 #define LARGEST 1e15
 
-int ws_read_long_text(const char *what, const char *path, char **text)
-{
-	*text = ws_zeros(WS_MOST_TEXT_BYTES + 1, 1);
-	return ws_read_text(what, path, *text, WS_MOST_TEXT_BYTES + 1);
-}
-
-char *ws_take_line(char **text)
-{
-	bool is_crlf = ws_starts_with(*text + strcspn(*text, "\r\n"), "\r\n");
-	char *line = strsep(text, "\r\n");
-
-	if (is_crlf)
-		++*text;
-	return line;
-}
-
 /* One kind to a line, so that a decimal comma is refused and not taken for two numbers. */
 static const char *separators_in(const char *line)
 {

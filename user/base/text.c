@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "user/base/base.h"
 #include "user/base/error.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -38,4 +39,20 @@ int ws_read_text(const char *what, const char *path, char *text, size_t room)
 	if (ws_starts_with(text, BYTE_ORDER_MARK))
 		memmove(text, text + strlen(BYTE_ORDER_MARK), bytes + 1 - strlen(BYTE_ORDER_MARK));
 	return 0;
+}
+
+int ws_read_long_text(const char *what, const char *path, char **text)
+{
+	*text = ws_zeros(WS_MOST_TEXT_BYTES + 1, 1);
+	return ws_read_text(what, path, *text, WS_MOST_TEXT_BYTES + 1);
+}
+
+char *ws_take_line(char **text)
+{
+	bool is_crlf = ws_starts_with(*text + strcspn(*text, "\r\n"), "\r\n");
+	char *line = strsep(text, "\r\n");
+
+	if (is_crlf)
+		++*text;
+	return line;
 }

@@ -1,8 +1,20 @@
-/* Names, and short text files as editors save them. */
+/* Names, and text files as editors save them. */
 #pragma once
 
 #include <stdbool.h>
 #include <string.h>
+
+#define WS_MOST_TEXT_BYTES (16 << 20)
+
+/* Of a control character in UTF-8, whose code is its last byte; 0 if the text starts with none. */
+static inline int ws_control_bytes(const char *text)
+{
+	const unsigned char *c = (const unsigned char *)text;
+
+	if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
+		return 2;
+	return c[0] < ' ' || c[0] == 0x7f;
+}
 
 static inline bool ws_starts_with(const char *text, const char *start)
 {
@@ -17,3 +29,7 @@ int ws_find_name(const char *what, const char *name, const void *table, size_t r
 
 /* Gives a string without the byte-order mark. `what` names the file in an error. */
 int ws_read_text(const char *what, const char *path, char *text, size_t room);
+/* Reads the whole of a file that may be that long. The caller frees the text, even on failure. */
+int ws_read_long_text(const char *what, const char *path, char **text);
+/* Takes the next line off the text, which becomes NULL after the last. */
+char *ws_take_line(char **text);

@@ -88,6 +88,13 @@ int ws_parse_duration(const char *what, const char *text, int64_t *ns)
 	return 0;
 }
 
+int ws_parse_term(const char *what, const char *text, int64_t *ns)
+{
+	int status = ws_parse_duration(what, text, ns);
+
+	return status || *ns ? status : ws_fail(EINVAL, "%s is 0, and must be some time", what);
+}
+
 int ws_parse_percent(const char *what, const char *text, double *fraction)
 {
 	static const struct unit units[] = { { "%", 0.01 }, { NULL, 0 } };

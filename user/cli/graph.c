@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "user/base/base.h"
+#include "user/base/text.h"
 #include "user/cli/commands.h"
 #include "user/cli/report.h"
 
@@ -12,9 +13,12 @@
 /* Inside quotes. Graphviz reads entities there, and escapes in a label. */
 static void print_escaped(const char *text)
 {
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		if (*c < ' ' || *c == 0x7f)
-			printf("\\\\x%02x", *c);
+	for (const char *c = text; *c; c++) {
+		int control = ws_control_bytes(c);
+
+		c += control == 2;
+		if (control)
+			printf("\\\\x%02x", (unsigned char)*c);
 		else if (*c == '&')
 			fputs("&amp;", stdout);
 		else

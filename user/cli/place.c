@@ -118,7 +118,7 @@ static int check(const struct request *request)
 	if (request->rates_bps[1] &&
 	    (!request->rates_bps[0] || request->rates_bps[0] > request->rates_bps[1]))
 		return ws_fail(EINVAL, "--up-to needs a --rate that is below it");
-	return request->term_ns ? 0 : ws_fail(EINVAL, "--for is 0, and a lease takes some time");
+	return 0;
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -143,7 +143,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return -ws_parse_rate(key == RATE ? "--rate" : "--up-to", value,
 				      &request->rates_bps[key - RATE]);
 	case FOR:
-		return -ws_parse_duration("--for", value, &request->term_ns);
+		return -ws_parse_term("--for", value, &request->term_ns);
 	case KEEP:
 	case RELEASE:
 		*(key == KEEP ? &request->keeps : &request->releases) = true;

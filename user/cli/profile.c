@@ -2,7 +2,6 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
-#include "user/base/table.h"
 #include "user/base/text.h"
 
 #define LARGEST 1e15

@@ -6,6 +6,7 @@
 #include "user/base/base.h"
 #include "user/base/config.h"
 #include "user/base/error.h"
+#include "user/base/text.h"
 #include "user/proto/control.h"
 
 static const char *controller;
@@ -141,12 +142,12 @@ int ws_print_text(const char *text)
 {
 	int columns = 0;
 
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		bool is_c1 = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0;
+	for (const char *c = text; *c; c++) {
+		int control = ws_control_bytes(c);
 
-		c += is_c1;
-		if (is_c1 || *c < ' ' || *c == 0x7f)
-			columns += printf("\\x%02x", *c);
+		c += control == 2;
+		if (control)
+			columns += printf("\\x%02x", (unsigned char)*c);
 		else
 			columns += putchar(*c) >> 6 != 2;
 	}

@@ -53,7 +53,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->pattern = value;
 		return 0;
 	case FOR:
-		return -ws_parse_duration("--for", value, &request->term_ns);
+		return -ws_parse_term("--for", value, &request->term_ns);
 	case 'j':
 		request->json = true;
 		return 0;

@@ -37,7 +37,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case SLOTS:
 		return -ws_parse_count("--slots", value, 1, INT32_MAX, &terms->slots);
 	case FOR:
-		return -ws_parse_duration("--for", value, &terms->term_ns);
+		return -ws_parse_term("--for", value, &terms->term_ns);
 	case ARGP_KEY_ARG:
 		terms->name = value;
 		return state->arg_num ? -ws_fail(EINVAL, "name one job") : 0;
@@ -70,8 +70,8 @@ int ws_token(int argc, char **argv)
 					   ws_json_u64(terms.slots), "term_ns",
 					   ws_json_u64(terms.term_ns)),
 				 true, &reply);
-	if (!status && (puts(ws_text_in(reply, "token")) < 0 || fflush(stdout)))
-		status = ws_fail_errno("cannot write the token");
+	if (!status)
+		puts(ws_text_in(reply, "token"));
 	json_decref(reply);
 	return status;
 }

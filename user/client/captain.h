@@ -1,7 +1,8 @@
 /*
  * The captain, in rank 0, chooses the job's plans. It gets them from the controller, or splits the
  * work evenly among the hosts; has every rank try one; and then orders the switch.
- * The caller holds the communicator's lock. On other ranks these do nothing.
+ * The caller holds the communicator's lock.
+ * Only the step and the handlers of events may be called on other ranks, and do nothing there.
  */
 #pragma once
 

@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/hostlist.h"
 #include "user/base/units.h"
 
 #define STEPS_PER_JOB 16 /* that can start at once on one node */
@@ -75,20 +75,14 @@ int ws_launcher_read(struct wiresum_options *options)
 	return borrow_allgather(launcher->shim, options);
 }
 
-/* Of a list such as rack[1-2]-gpu[07-09,12],spare: rack1-gpu07. */
-static void first_node(const char *list, char node[NI_MAXHOST])
+static int resolve_first(const char *nodes, uint16_t port, struct ws_endpoint *endpoint)
 {
-	size_t length = 0;
+	struct ws_hostlist list = {};
+	int status = ws_hostlist_parse(&list, nodes, 1);
 
-	for (bool in_range = false; *list && *list != ',' && length < NI_MAXHOST - 1;) {
-		if (*list == '[' || *list == ']')
-			in_range = *list++ == '[';
-		else
-			node[length++] = *list++;
-		if (in_range && (*list == ',' || *list == '-'))
-			list += strcspn(list, "]");
-	}
-	node[length] = '\0';
+	status = status ?: ws_resolve(list.count ? list.names[0] : "", port, endpoint);
+	ws_hostlist_free(&list);
+	return status;
 }
 
 static uint64_t number_in(const char *variable)
@@ -100,13 +94,12 @@ int ws_launcher_find_place(struct ws_ports ports, struct ws_meeting_place *place
 {
 	const char *nodes = ws_env("SLURM_STEP_NODELIST", NULL);
 	const char *master_port = ws_env("MASTER_PORT", NULL);
-	char node[NI_MAXHOST];
+	const char *master = ws_env("MASTER_ADDR", NULL);
 	long port;
 
-	if (!nodes && (!ws_env("MASTER_ADDR", NULL) || !master_port))
+	if (!nodes && (!master || !master_port))
 		return ws_fail(EINVAL, "the ranks cannot find each other: MASTER_ADDR and "
 				       "MASTER_PORT are not set, and join was given no all-gather");
-	first_node(nodes ?: "", node);
 	*place = (struct ws_meeting_place){};
 	if (master_port) {
 		if (ws_parse_count("MASTER_PORT", master_port, 1, UINT16_MAX - 1, &port))
@@ -121,5 +114,5 @@ int ws_launcher_find_place(struct ws_ports ports, struct ws_meeting_place *place
 		       (long)((job * STEPS_PER_JOB + step) % (ports.last - ports.first + 1));
 		place->password = job << 32 | step;
 	}
-	return ws_resolve(ws_env("MASTER_ADDR", node), port, &place->endpoint);
+	return master ? ws_resolve(master, port, &place->endpoint) : resolve_first(nodes, port, &place->endpoint);
 }

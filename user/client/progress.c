@@ -173,6 +173,7 @@ static void after_fork_in_child(void)
 		ws_comm_close(comm);
 		comm->status = -ECHILD;
 		strcpy(comm->message, "a forked process cannot use its parent's communicator");
+		ws_stream_fail(&comm->stream, comm->status, comm->message);
 		comm->is_listed = false;
 	}
 	LIST_INIT(&context.comms);

@@ -214,13 +214,13 @@ static int meet_by_allgather(struct meeting *meeting)
 
 	int status = agree(&settings->options, MIN(listener, 0), &card);
 
+	if (!status && (card.count < 1 || card.count > MOST_ADDRESSES))
+		status = ws_fail(ECOMM,
+			       "the all-gather that join was given has garbled rank 0's part");
 	if (status && !meeting->crew->rank && listener >= 0)
 		close(listener);
 	if (status)
 		return status;
-	if (card.count < 1 || card.count > MOST_ADDRESSES)
-		return ws_fail(ECOMM,
-			       "the all-gather that join was given has garbled rank 0's part");
 	/* Every rank has come this far, so one that does not arrive soon has no way to. */
 	meeting->deadline_ns = MIN(ws_deadline(KNOWN_HUB_NS), ws_deadline(settings->timeout_ns));
 	meeting->password = card.password;

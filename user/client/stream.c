@@ -9,7 +9,6 @@
 #define FIRST_TURNS 4 /* on slow links that is less, or the first burst would pass for the path */
 #define SAMPLE_EVERY_NS (50 * WS_MS)
 #define PACE_BURST_NS (10 * WS_MS)
-#define FRAME_OVERHEAD_BYTES 42 /* Ethernet, IPv4 and UDP */
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 {
@@ -133,7 +132,7 @@ void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
 {
 	struct ws_header header = header_for(stream, chunk, WS_CONTRIBUTION);
 	uint32_t words = chunk->piece.words;
-	uint64_t frame_bytes = ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
+	uint64_t frame_bytes = ws_frame_bytes(words);
 	const void *payload = ws_piece_load(&chunk->piece, &chunk->request->tensor,
 					    ws_udp_stage(&stream->udp));
 
@@ -297,7 +296,7 @@ static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chu
 
 static void note_flow(struct ws_stream *stream, const struct ws_chunk *chunk, uint32_t words)
 {
-	chunk->route->wire_bytes[1] += ws_packet_bytes(words) + FRAME_OVERHEAD_BYTES;
+	chunk->route->wire_bytes[1] += ws_frame_bytes(words);
 	if (stream->result_ns && stream->result_call == chunk->request->number)
 		stream->flowing_ns += stream->now_ns - stream->result_ns;
 	stream->result_ns = stream->now_ns;

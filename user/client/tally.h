@@ -6,7 +6,7 @@
 
 /* It starts as zeros. */
 struct ws_tally {
-	int64_t period_ns; /* 0 if the controller has no use for it */
+	int64_t period_ns; /* 0 until the controller has given a plan */
 	int64_t plan;
 	int64_t since_ns;
 	int idle_reports;

@@ -4,15 +4,15 @@
 
 #define SHUN_NS (60 * WS_SECOND) /* a link that did not come up */
 
+/* The latest to enlist, as elsewhere: an agent's old connection may outlast it. */
 static const struct ws_box *box_on(const struct ws_controller *controller, int node)
 {
+	const struct ws_box *found = NULL;
 	const struct ws_box *box;
 
-	TAILQ_FOREACH(box, &controller->boxes, link) {
-		if (box->agent.node == node)
-			break;
-	}
-	return box;
+	TAILQ_FOREACH(box, &controller->boxes, link)
+		found = box->agent.node == node ? box : found;
+	return found;
 }
 
 /* Routes name the addresses of routers' ports. */

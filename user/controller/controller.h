@@ -132,7 +132,7 @@ struct ws_controller {
 	LIST_HEAD(, ws_session) viewers; /* of a report that is being gathered */
 	int job_count;
 	int64_t jobs_seen;
-	int64_t busy_ns[WS_OPERATOR]; /* likewise, by role, of all sessions that have no job */
+	int64_t busy_ns[WS_OPERATOR]; /* as a job's, by role, for the sessions that have none */
 	int64_t ticks;
 	bool needs_trails; /* the agents have changed */
 	bool is_stopping;  /* the stages are to outlive it */
@@ -270,6 +270,7 @@ void ws_report_answer_viewers(struct ws_controller *controller);
 json_t *ws_report_jobs(const struct ws_controller *controller);
 json_t *ws_report_trees(const struct ws_controller *controller, const struct ws_plan *plan,
 			const struct ws_demand *demand);
-/* A line for the log, in which the name is quoted. */
+
+/* log.c. A line in which the name is quoted. */
 __attribute__((format(printf, 3, 4))) void ws_log(const char *what, const char *name,
 						  const char *format, ...);

@@ -335,9 +335,10 @@ int ws_job_plan(struct ws_session *session, const json_t *request)
 {
 	struct deliberation *talk = ws_zeros(1, sizeof(*talk));
 	int status = ws_demand_from_json(json_object_get(request, "demand"), &talk->demand);
+	int64_t current = ws_number_in(request, "current");
 
-	if (!status && ws_number_in(request, "number") <= ws_number_in(request, "current"))
-		status = ws_fail(EINVAL, "a new plan needs a higher number than the current one");
+	if (!status && (current < 0 || ws_number_in(request, "number") <= current))
+		status = ws_fail(EINVAL, "plans' numbers rise from 1");
 	status = status ?: ws_job_admit(session, request, talk->demand.ranks);
 	status = status ?: deliberate(talk, session, request);
 	free(talk);

@@ -1,5 +1,4 @@
 /* What `wiresum show` gets: the controller's state, with counters fresh from every agent. */
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "user/base/base.h"
@@ -7,21 +6,6 @@
 #include "user/controller/controller.h"
 
 #define CENSUS_NS WS_SECOND /* after which a silent agent's last counters will do */
-
-void ws_log(const char *what, const char *name, const char *format, ...)
-{
-	json_t *text = ws_json_text(name);
-	char *quoted = json_dumps(text, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-	char event[WS_MESSAGE_BYTES];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(event, sizeof(event), format, arguments);
-	va_end(arguments);
-	fprintf(stderr, "%s %s %s\n", what, quoted, event);
-	free(quoted);
-	json_decref(text);
-}
 
 static json_t *name_of(const struct ws_controller *controller, const struct ws_demand *demand,
 		       const struct ws_site *site)

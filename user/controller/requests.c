@@ -1,6 +1,4 @@
 /* What the requests that name a job and its hosts have in common. */
-#include <stdio.h>
-
 #include "user/base/base.h"
 #include "user/controller/controller.h"
 

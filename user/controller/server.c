@@ -4,7 +4,7 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
-#include "user/controller/lines.h"
+#include "user/proto/lines.h"
 
 #define MOST_REQUEST_BYTES (2 << 20)
 #define MOST_UNSENT_BYTES (64 << 20)

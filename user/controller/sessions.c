@@ -1,5 +1,4 @@
 /* Admits requests, and hands each to its handler. */
-#include <stdio.h>
 #include <string.h>
 
 #include "user/base/base.h"
@@ -72,7 +71,6 @@ static int admit(struct ws_session *session, const json_t *request, enum ws_role
 			     ws_grant_read(session->controller->token, ws_text_in(request, "token"),
 					   &session->grant);
 
-	status = check_rate(session) ?: status;
 	if (!status && session->grant.role < needed)
 		return ws_fail(EACCES, "that needs the operator's token, and this is a job's");
 	return status;
@@ -95,6 +93,19 @@ static int acknowledge(struct ws_session *session, const json_t *request)
 {
 	(void)request;
 	session->send(session, json_object());
+	return 0;
+}
+
+static int check_form(const json_t *request)
+{
+	if (!json_is_object(request))
+		return ws_fail(EPROTO,
+			       "a request is a JSON object on one line, nested at most %d deep",
+			       JSON_PARSER_MAX_DEPTH);
+	if (ws_number_in(request, "version") != WS_VERSION)
+		return ws_fail(EPROTO,
+			       "it speaks protocol version %d, and this client version %lld",
+			       WS_VERSION, ws_number_in(request, "version"));
 	return 0;
 }
 
@@ -126,21 +137,17 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		{ "waits", WS_STRANGER, ws_job_take_waits },
 	};
 	const char *verb = ws_text_in(request, "request");
+	size_t i = 0;
 
-	if (!json_is_object(request))
-		return ws_fail(EPROTO,
-			       "a request is a JSON object on one line, nested at most %d deep",
-			       JSON_PARSER_MAX_DEPTH);
-	if (ws_number_in(request, "version") != WS_VERSION)
-		return ws_fail(EPROTO,
-			       "it speaks protocol version %d, and this client version %lld",
-			       WS_VERSION, ws_number_in(request, "version"));
-	for (size_t i = 0; i < WS_COUNT_OF(handlers); i++) {
-		if (!strcmp(verb, handlers[i].verb))
-			return admit(session, request, handlers[i].needed) ?:
-				       handlers[i].handle(session, request);
-	}
-	return ws_fail(EPROTO, "there is no request '%.40s'", verb);
+	while (i < WS_COUNT_OF(handlers) && strcmp(verb, handlers[i].verb) != 0)
+		i++;
+
+	int status = check_form(request) ?:
+		     i < WS_COUNT_OF(handlers) ? admit(session, request, handlers[i].needed) :
+			ws_fail(EPROTO, "there is no request '%.40s'", verb);
+
+	status = check_rate(session) ?: status; /* which depends on the token that it has just shown */
+	return status ?: handlers[i].handle(session, request);
 }
 
 void ws_session_handle(struct ws_session *session, const json_t *request)

@@ -10,7 +10,6 @@
 #define HANDOVER_NS (20 * WS_MS) /* at least, and so many round trips: */
 #define HANDOVER_ROUND_TRIPS 12
 #define LONGEST_NS (86400 * WS_SECOND)
-#define PACKET_OVERHEAD_BYTES 74
 
 static int64_t time_in(const json_t *request, const char *field)
 {
@@ -26,7 +25,7 @@ double ws_tenancy_full_speed_bps(const struct ws_tenancy *tenancy)
 static int64_t time_for(const struct ws_tenancy *tenancy, const json_t *request, const char *field)
 {
 	double bits = 8.0 * (double)MAX(ws_number_in(request, field), 0) *
-		      (double)(time_in(request, "chunk_bytes") + PACKET_OVERHEAD_BYTES);
+		      (double)(time_in(request, "chunk_bytes") + ws_frame_bytes(0));
 
 	return (int64_t)MIN(bits * WS_SECOND / MAX(ws_tenancy_full_speed_bps(tenancy), 1),
 			    LONGEST_NS);

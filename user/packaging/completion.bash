@@ -7,6 +7,7 @@ _wiresum() {
 	[[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]] || return 0
 	((COMP_CWORD < 2)) || command+=("${COMP_WORDS[1]}")
 	[[ ! ${COMP_WORDS[1]} =~ ^(testbed|route)$ ]] || ((COMP_CWORD < 3)) || command+=("${COMP_WORDS[2]}")
+	[[ ! ${COMP_WORDS[*]:1:2} =~ ^sim\ (slots|routes|hosts|edge)$ ]] || ((COMP_CWORD < 3)) || command+=("${COMP_WORDS[2]}")
 
 	if [[ $typed == -* ]]; then
 		words=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u)
@@ -18,6 +19,7 @@ _wiresum() {
 		words=$(ls /sys/class/net)
 	elif [[ ${command[*]:1} == "testbed up" || ${command[*]:1} == sim ]]; then
 		words="router sidecar lan leaf-spine edge"
+		[[ ${command[1]} != sim ]] || words+=" slots routes hosts"
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
 }

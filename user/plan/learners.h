@@ -28,7 +28,7 @@ struct ws_learner {
 	const char *name;
 	/* Lists arms that have jobs and fit together. Returns how many, or fails. */
 	int (*choose)(const struct ws_learner *learner, const struct ws_round *round, int *chosen);
-	/* For a greedy one: the highest go first. */
+	/* An arm's worth; ESDP has none. */
 	double (*rank)(const struct ws_round *round, const struct ws_arm *arm);
 	bool forgets;
 	bool drops_first; /* ESDP: arms without jobs are left out before it solves */

@@ -17,7 +17,7 @@
 
 uint32_t ws_need_for(double rate_bps, int64_t round_trip_ns)
 {
-	double chunks_per_ns = rate_bps / (8.0 * WS_SECOND * (sizeof(struct ws_packet) + 42));
+	double chunks_per_ns = rate_bps / (8.0 * WS_SECOND * ws_frame_bytes(WS_MAX_WORDS));
 	double chunks = chunks_per_ns * (double)round_trip_ns +
 			MIN(chunks_per_ns * NAP_NS, MOST_NAP_CHUNKS) + 1;
 

@@ -213,7 +213,8 @@ bool ws_choose_stripes(struct ws_guide *guide, struct ws_plan *plan, struct ws_f
 
 		for (int i = 0; i < search.choice_count; i++)
 			search.choices[i].rate = is_solved ? search.program.values[i] : 0;
-		if (!is_solved || !guide->met_fork)
+		/* Tolls can lead a tree another way, or through a third agent. */
+		if (!is_solved || !(guide->met_fork || search.root_count > 2))
 			break;
 		ws_guide_set_tolls(guide, set_tolls(&search, round));
 	}

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "user/base/base.h"
-#include "user/base/error.h"
 #include "user/base/units.h"
 #include "user/sim/admission.h"
 #include "user/topology/presets.h"

@@ -11,6 +11,7 @@ struct sim_link sim_link_at(const struct sim_scenario *scenario, int link, int64
 {
 	const int *nodes = scenario->fabric.links[link].nodes;
 	struct sim_link state = { ws_rated_bps(&scenario->fabric, link), 0 };
+	int64_t latest_ns = 0;
 
 	if (scenario->busy_count) {
 		int busy = scenario->busy_nodes[now_ns / scenario->turn_ns % scenario->busy_count];
@@ -21,8 +22,10 @@ struct sim_link sim_link_at(const struct sim_scenario *scenario, int link, int64
 	for (int i = 0; i < scenario->slowdown_count; i++) {
 		const struct sim_slowdown *slowdown = &scenario->slowdowns[i];
 
-		if (slowdown->link == link && now_ns >= slowdown->start_ns)
+		if (slowdown->link == link && now_ns >= slowdown->start_ns && slowdown->start_ns >= latest_ns) {
 			state.capacity_bps = (double)slowdown->rate_bps;
+			latest_ns = slowdown->start_ns;
+		}
 	}
 	state.other_bps = MIN(state.other_bps, (1 - LEAST_ROOM) * state.capacity_bps);
 	return state;

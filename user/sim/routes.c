@@ -3,10 +3,10 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
-#include "user/base/hostlist.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/sim/churn.h"
+#include "user/sim/sim.h"
 #include "user/topology/presets.h"
 
 enum option_key { ROUTING = 256, PATTERN, JOB, JOB_HOSTS, TRACE, DOWN, SEED };
@@ -78,28 +78,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-/* The caller frees the nodes. Returns how many. */
-static int find_nodes(const struct ws_fabric *fabric, const char *text, int **nodes)
-{
-	struct ws_hostlist list = {};
-	int status = ws_hostlist_parse(&list, text, 1);
-	int count = list.count;
-
-	*nodes = ws_zeros(count, sizeof(**nodes));
-	for (int i = 0; i < count && !status; i++) {
-		(*nodes)[i] = ws_fabric_node_named(fabric, list.names[i]);
-		if ((*nodes)[i] < 0)
-			status = ws_fail(ENOENT, "there is no node '%.64s'", list.names[i]);
-	}
-	ws_hostlist_free(&list);
-	return status ?: count;
-}
-
 static int read_failure(struct sim_churn *churn, const char *text)
 {
 	int before = churn->down_count;
 	int *nodes;
-	int count = find_nodes(&churn->fabric, text, &nodes);
+	int count = sim_find_nodes(&churn->fabric, text, &nodes);
 
 	for (int link = 0; count == 2 && link < churn->fabric.link_count; link++) {
 		const int *ends = churn->fabric.links[link].nodes;
@@ -118,7 +101,7 @@ static int read_job(struct sim_churn *churn, const char *text)
 {
 	struct sim_visit job = { .seconds = SIM_FOR_EVER };
 
-	job.ranks = find_nodes(&churn->fabric, text, &job.hosts);
+	job.ranks = sim_find_nodes(&churn->fabric, text, &job.hosts);
 	WS_APPEND(churn->jobs, churn->job_count, job);
 	return job.ranks ? MIN(job.ranks, 0) : ws_fail(EINVAL, "--job names no host");
 }
@@ -147,6 +130,8 @@ static int fill_in(struct request *request)
 	double rate_bps = WS_BOUNDLESS_BPS;
 	long hosts = 0;
 
+	if (!status && request->trace && request->list_counts[0])
+		return ws_fail(EINVAL, "give either --job or --trace");
 	for (int node = 0; node < churn->fabric.node_count; node++) {
 		if (churn->fabric.nodes[node].kind == WS_HOST) {
 			rate_bps = MIN(rate_bps, ws_host_bps(&churn->fabric, node));

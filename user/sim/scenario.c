@@ -3,6 +3,7 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/hostlist.h"
 #include "user/base/units.h"
 #include "user/sim/sim.h"
 #include "user/topology/presets.h"
@@ -94,6 +95,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case JOBS:
 		return -ws_parse_count("--jobs", value, 1, MOST_JOBS, &reading->random_jobs);
 	case JOB_HOSTS:
+		reading->random_jobs = reading->random_jobs ?: 1;
 		return -parse_range(value, reading->job_hosts);
 	case SEED:
 		return -ws_parse_count("--seed", value, 0, INT32_MAX, &scenario->seed);
@@ -111,6 +113,22 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
+}
+
+int sim_find_nodes(const struct ws_fabric *fabric, const char *text, int **nodes)
+{
+	struct ws_hostlist list = {};
+	int status = ws_hostlist_parse(&list, text, 1);
+	int count = list.count;
+
+	*nodes = ws_zeros(count, sizeof(**nodes));
+	for (int i = 0; i < count && !status; i++) {
+		(*nodes)[i] = ws_fabric_node_named(fabric, list.names[i]);
+		if ((*nodes)[i] < 0)
+			status = ws_fail(ENOENT, "there is no node '%.64s'", list.names[i]);
+	}
+	ws_hostlist_free(&list);
+	return status ?: count;
 }
 
 /* Takes the list's first name. */
@@ -141,26 +159,25 @@ static int add_host(const struct ws_fabric *fabric, struct sim_job *job, int nod
 static int read_job(struct sim_scenario *scenario, char *list)
 {
 	struct sim_job *job = add_job(scenario);
-	int status = 0;
+	int *nodes;
+	int count = sim_find_nodes(&scenario->fabric, list, &nodes);
+	int status = count ? MIN(count, 0) : ws_fail(EINVAL, "--job names no host");
 
-	while (list && !status) {
-		int node = take_node(&scenario->fabric, &list);
-
-		status = node < 0 ? node : add_host(&scenario->fabric, job, node);
-	}
+	for (int i = 0; i < count && !status; i++)
+		status = add_host(&scenario->fabric, job, nodes[i]);
+	free(nodes);
 	return status;
 }
 
 static int read_busy(struct sim_scenario *scenario, char *list)
 {
-	while (list) {
-		int node = take_node(&scenario->fabric, &list);
+	int *nodes;
+	int count = sim_find_nodes(&scenario->fabric, list, &nodes);
 
-		if (node < 0)
-			return node;
-		WS_APPEND(scenario->busy_nodes, scenario->busy_count, node);
-	}
-	return 0;
+	for (int i = 0; i < count; i++)
+		WS_APPEND(scenario->busy_nodes, scenario->busy_count, nodes[i]);
+	free(nodes);
+	return MIN(count, 0);
 }
 
 static int read_slowdown(struct sim_scenario *scenario, char *list)

@@ -6,7 +6,7 @@
 
 #include "user/plan/planners.h"
 
-#define SIM_WIRE_BITS_PER_BYTE (8.0 * 1514 / (WS_MAX_WORDS * WS_WORD_BYTES))
+#define SIM_WIRE_BITS_PER_BYTE (8.0 * ws_frame_bytes(WS_MAX_WORDS) / (WS_MAX_WORDS * WS_WORD_BYTES))
 
 struct sim_job {
 	int host_count;
@@ -53,6 +53,8 @@ struct sim_request {
 };
 
 int sim_parse(int argc, char **argv, struct sim_request *request);
+/* Returns how many a list names. The caller frees them, even on failure. */
+int sim_find_nodes(const struct ws_fabric *fabric, const char *text, int **nodes);
 void sim_scenario_free(struct sim_scenario *scenario);
 
 /* links.c */

@@ -199,13 +199,18 @@ static json_t *do_leave(const json_t *command)
 	return outcome(0);
 }
 
-/* The child tries the communicator, and then lives on until the test closes the input. */
+/* The child waits for a call that its parent began, tries another, and then lives on until the test closes the input. */
 static json_t *do_fork(const json_t *command)
 {
+	wiresum_request *begun;
+
 	(void)command;
-	if (fork())
+	wiresum_barrier_start(comm, &begun);
+	if (fork()) {
+		wiresum_wait(begun);
 		return NULL;
-	json_dumpf(outcome(wiresum_barrier(comm)), stdout, 0);
+	}
+	json_dumpf(outcome(wiresum_wait(begun) == -ECHILD ? wiresum_barrier(comm) : 0), stdout, 0);
 	puts("");
 	fflush(stdout);
 	poll(&(struct pollfd){ .fd = STDIN_FILENO }, 1, -1);

@@ -21,7 +21,7 @@ def failure(action):
 
 def _counts(group):
     seen = wiresum.torch.statistics(group)
-    return seen["bytes"], seen["xdp_chunks" if seen["path"] == "xdp" else "host_chunks"]
+    return seen["bytes"], seen["xdp_chunks"] + seen["host_chunks"]
 
 
 @contextlib.contextmanager

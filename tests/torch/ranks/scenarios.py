@@ -44,6 +44,7 @@ def deadline_set_later():
 
 
 def impatient_wait():
+    dist.barrier()
     if RANK == 1:
         time.sleep(1)
     work = dist.all_reduce(tensor := torch.ones(9), async_op=True)
