@@ -45,7 +45,8 @@ static int find_host(const struct tb_state *state, const char *name)
 {
 	int node = tb_find_node(state, name);
 
-	return node < 0 || state->nodes[node].is_host ? node : ws_fail(EINVAL, "%s is not a host", name);
+	return node < 0 || state->nodes[node].is_host ? node :
+							ws_fail(EINVAL, "%s is not a host", name);
 }
 
 int tb_parse_hosts(const struct tb_state *state, const char *list, int nodes[TB_MAX_NODES])

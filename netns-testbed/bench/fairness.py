@@ -4,7 +4,7 @@ import json
 import statistics
 import time
 
-from network import SEGMENT_BYTES, FRAME_BYTES, Network, output_of, running
+from network import FRAME_BYTES, SEGMENT_BYTES, Network, output_of, running
 
 FIRST_SECOND, LAST_SECOND = 4, 14  # of the flow's life: both are measured between these
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from cells import MIB, Rows, judged, ms, size_text
-from network import FRAME_BYTES, SEGMENT_BYTES, BUILD, HERE, Network, Sweep
+from network import BUILD, FRAME_BYTES, HERE, SEGMENT_BYTES, Network, Sweep
 from peers import best_peers, tune_tcp
 
 ROUTER = Network()

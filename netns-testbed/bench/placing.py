@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from cells import MIB, Rows, judged
-from network import PROFILE, HERE, Network, output_of, running, testbed
+from network import PROFILE, Network, output_of, running, testbed
 from public_data import MISSING, find, write_times
 
 HOSTS, JOB_HOSTS, JOBS, STEPS = 16, 4, 40, 5

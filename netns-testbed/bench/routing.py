@@ -12,7 +12,7 @@ from datetime import datetime
 from subprocess import Popen
 
 from cells import MIB, Rows, judged, ms
-from network import SEGMENT_BYTES, BUILD, FRAME_BYTES, Network, output_of, running
+from network import BUILD, FRAME_BYTES, SEGMENT_BYTES, Network, output_of, running
 from peers import limit_bundles
 
 FABRIC = Network("leaf-spine", 16, 20, "--spines 4")

@@ -14,9 +14,9 @@ from typing import Any
 
 from cells import Rows, judged
 from network import (
-PROFILE,     FRAME_BYTES,
-    HERE,
+    FRAME_BYTES,
     PAYLOAD_BYTES,
+    PROFILE,
     Network,
     output_of,
     printed_by_test,

@@ -104,7 +104,7 @@ def test_a_job_gets_the_slots_that_another_returns(up):
 
 
 def test_a_stopped_rank_that_holds_a_stage_costs_no_plan(up):
-    job = up("router --hosts 2").job(["h0", "h0", "h1", "h1"])
+    job = up("router --hosts 2 --rate 10mbit").job(["h0", "h0", "h1", "h1"])
     job[2].process.send_signal(signal.SIGSTOP)
     job.tell("reduce", count=100_000, tame=True)
     time.sleep(8)

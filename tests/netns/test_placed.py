@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from cluster import PROFILE, ROOT, eventually
+from cluster import PROFILE, eventually
 
 ROUTER = "router --hosts 4 --rate none"
 

@@ -1,7 +1,6 @@
 """Promise 1, from the C API to the wire and back."""
 
 import errno
-import subprocess
 import sys
 import time
 

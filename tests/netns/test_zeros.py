@@ -3,7 +3,7 @@
 import os
 import signal
 
-from cluster import eventually, FAULTS
+from cluster import FAULTS, eventually
 
 
 def test_zeros_stay_off_the_wire_and_change_no_result(router):

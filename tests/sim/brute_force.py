@@ -4,8 +4,9 @@ shortest way for each hop, shared out by GLPK. It has no code in common with the
 """
 
 import itertools
-from glpk import solve
 from functools import cache
+
+from glpk import solve
 
 
 class Fabric:

@@ -2,8 +2,9 @@
 
 import json
 import random
-from glpk import solve
 from dataclasses import dataclass
+
+from glpk import solve
 
 
 @dataclass

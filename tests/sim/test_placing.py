@@ -12,8 +12,6 @@ from tree_optimum import Sites
 INSTANCES = int(os.environ.get("INSTANCES", "1"))
 
 
-
-
 def test_the_default_learner_regrets_least():
     names = "thompson,esdp,esdp-first,lowest-cost"
     ours, esdp, first, blind = (row["regret"] for row in lines_of("hosts", "--learner", names))

@@ -1,7 +1,5 @@
 """`wiresum sim slots`, and through it the schedulers."""
 
-import json
-
 import pytest
 
 from cluster import ROOT

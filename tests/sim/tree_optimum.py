@@ -2,10 +2,11 @@
 
 import json
 import random
-from glpk import solve
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import combinations
+
+from glpk import solve
 
 FULL_PRICE, PORT_PRICE = 16, 0.125
 PORTS = 2

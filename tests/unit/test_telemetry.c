@@ -25,8 +25,7 @@ static void a_gauge_cancels_the_clocks_offset_and_drift(void **state)
 							       .sent = i - 600 },
 					i * STEP_NS);
 			if (i % 100 == 0)
-				assert_near(gauge.queue_ns / WS_MS, (double)queue_ns / WS_MS,
-						   0.5);
+				assert_near(gauge.queue_ns / WS_MS, (double)queue_ns / WS_MS, 0.5);
 		}
 		assert_near(gauge.recent_lost / gauge.recent_sent, 0.1, 0.005);
 	}

@@ -35,7 +35,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		free(replay->profile.layers);
 		return -ws_profile_read(value, &replay->profile);
 	case BYTES:
-		return -(ws_parse_bytes("--bytes", value, &replay->bytes) ?: replay->bytes ? 0 : ws_fail(EINVAL, "--bytes is 0, and a step must send something"));
+		return -(ws_parse_bytes("--bytes", value, &replay->bytes) ?:
+				 replay->bytes ?
+				 0 :
+				 ws_fail(EINVAL, "--bytes is 0, and a step must send something"));
 	case COMPUTE:
 		return -ws_parse_term("--compute", value, &replay->compute_ns);
 	case STEPS:
@@ -153,7 +156,7 @@ static int train(const struct training *training, bool as_json)
 	double in_xdp = (double)seen.xdp_chunks /
 			(double)MAX(seen.xdp_chunks + seen.host_chunks, 1);
 	uint64_t wrong = ws_sweep_count_wrong(training->type, wiresum_ranks(training->comm),
-					    (int)seen.levels, training->output, training->count);
+					      (int)seen.levels, training->output, training->count);
 
 	status = wiresum_allreduce(training->comm, &wrong, &wrong, 1, WIRESUM_UINT64, WIRESUM_MAX);
 	if (status || wrong)

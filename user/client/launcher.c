@@ -114,5 +114,6 @@ int ws_launcher_find_place(struct ws_ports ports, struct ws_meeting_place *place
 		       (long)((job * STEPS_PER_JOB + step) % (ports.last - ports.first + 1));
 		place->password = job << 32 | step;
 	}
-	return master ? ws_resolve(master, port, &place->endpoint) : resolve_first(nodes, port, &place->endpoint);
+	return master ? ws_resolve(master, port, &place->endpoint) :
+			resolve_first(nodes, port, &place->endpoint);
 }

@@ -216,7 +216,7 @@ static int meet_by_allgather(struct meeting *meeting)
 
 	if (!status && (card.count < 1 || card.count > MOST_ADDRESSES))
 		status = ws_fail(ECOMM,
-			       "the all-gather that join was given has garbled rank 0's part");
+				 "the all-gather that join was given has garbled rank 0's part");
 	if (status && !meeting->crew->rank && listener >= 0)
 		close(listener);
 	if (status)

@@ -113,7 +113,8 @@ void ws_roster_read(struct ws_roster *roster, const json_t *introductions)
 		const json_t *one = json_array_get(introductions, rank);
 		struct ws_berth *berth = &roster->ranks[rank];
 
-		while (berth->host < rank && !share_a_host(json_array_get(introductions, berth->host), one))
+		while (berth->host < rank &&
+		       !share_a_host(json_array_get(introductions, berth->host), one))
 			berth->host++;
 
 		struct ws_member host = member_for(json_array_get(introductions, berth->host));

@@ -143,10 +143,12 @@ static int dispatch(struct ws_session *session, const json_t *request)
 		i++;
 
 	int status = check_form(request) ?:
-		     i < WS_COUNT_OF(handlers) ? admit(session, request, handlers[i].needed) :
-			ws_fail(EPROTO, "there is no request '%.40s'", verb);
+			     i < WS_COUNT_OF(handlers) ?
+			     admit(session, request, handlers[i].needed) :
+			     ws_fail(EPROTO, "there is no request '%.40s'", verb);
 
-	status = check_rate(session) ?: status; /* which depends on the token that it has just shown */
+	status = check_rate(session) ?:
+				       status; /* which depends on the token that it has just shown */
 	return status ?: handlers[i].handle(session, request);
 }
 

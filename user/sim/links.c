@@ -22,7 +22,8 @@ struct sim_link sim_link_at(const struct sim_scenario *scenario, int link, int64
 	for (int i = 0; i < scenario->slowdown_count; i++) {
 		const struct sim_slowdown *slowdown = &scenario->slowdowns[i];
 
-		if (slowdown->link == link && now_ns >= slowdown->start_ns && slowdown->start_ns >= latest_ns) {
+		if (slowdown->link == link && now_ns >= slowdown->start_ns &&
+		    slowdown->start_ns >= latest_ns) {
 			state.capacity_bps = (double)slowdown->rate_bps;
 			latest_ns = slowdown->start_ns;
 		}

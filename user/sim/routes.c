@@ -3,6 +3,7 @@
 
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/hostlist.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/sim/churn.h"

@@ -199,7 +199,8 @@ static json_t *do_leave(const json_t *command)
 	return outcome(0);
 }
 
-/* The child waits for a call that its parent began, tries another, and then lives on until the test closes the input. */
+/* The child waits for a call that its parent began, tries another, and then lives on until the test
+ * closes the input. */
 static json_t *do_fork(const json_t *command)
 {
 	wiresum_request *begun;
