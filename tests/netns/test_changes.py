@@ -95,9 +95,8 @@ def test_a_job_returns_to_xdp_after_its_only_agent_restarts(up):
 
 
 def test_a_job_gets_the_slots_that_another_returns(up):
-    cluster = up("router --hosts 6 --no-agents")
-    cluster.start_agent("r0", "--pool", "256KiB")
-    first, second = cluster.job(6), cluster.job(6)
+    cluster = up("router --hosts 3 --rate 10mbit --slots 17")
+    first, second = cluster.job(3), cluster.job(3)
     assert second.path() == "hosts"
     first.end()
     second.reduce_until(lambda: second.path() == "xdp")

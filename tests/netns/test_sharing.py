@@ -90,6 +90,9 @@ def test_a_job_leaves_slots_that_are_slower_than_its_hosts(up, scheduler):
     job = cluster.job(HOSTS[0])
     job.reduce_until(lambda: job.path() == "hosts" and jobs_of(cluster)[0]["need"])
     eventually(lambda: cluster.show()["aggregators"][0]["slots_leased"] == 0)
+    if scheduler == "leases":  # it tries them again, in case it measured wrongly
+        tries = jobs_of(cluster)[0]["leases"]
+        job.reduce_until(lambda: jobs_of(cluster)[0]["leases"] > tries and job.path() == "hosts")
 
 
 @pytest.mark.alone
@@ -183,7 +186,7 @@ def test_a_replay_sends_buckets_while_it_computes(up, tmp_path):
     command = ["wiresum", "bench", "--json", "--jitter", tmp_path / "jitter", "--replay", *options]
     done = cluster.command("run", "--", *command, env={"WIRESUM_STATS": "1"})
     assert json.loads(done.stdout)["seconds"] > 0.79
-    assert done.stderr.count("7 calls of 6144 bytes") == 2  # with the barrier
+    assert done.stderr.count("8 calls of 6152 bytes") == 2  # with the barrier and the verdict
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,8 @@ struct ws_tenancy {
 	double peak_bps; /* that it has been seen to send */
 	int64_t path_ns; /* to its aggregators and back */
 	bool path_is_known;
+	int64_t retry_ns; /* when it may try slots again that proved too few; 0 if none did */
+	int64_t retry_pause_ns;
 
 	int64_t report_ns;
 	bool says_sending;
@@ -219,6 +221,7 @@ int ws_tenancy_take_phase(struct ws_session *session, const json_t *request);
 void ws_tenancy_note_progress(struct ws_job *job, double rate_bps, double duty, int64_t path_ns);
 double ws_tenancy_full_speed_bps(const struct ws_tenancy *tenancy);
 void ws_tenancy_note_plan(struct ws_job *job);
+void ws_tenancy_plan_retry(struct ws_tenancy *tenancy, int64_t now_ns);
 /* Brings its claimant up to date, but for the stakes. */
 void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns);
 

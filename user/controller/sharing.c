@@ -176,8 +176,11 @@ static bool hand_on(struct ws_controller *controller, int64_t now_ns)
 	}
 	TAILQ_FOREACH(job, &controller->jobs, link) {
 		struct ws_claimant *claimant = &job->tenancy.claimant;
+		bool is_held_back = is_scheduled(job) && ws_is_held_back(claimant);
 
-		if (job->tenancy.must_yield || (is_scheduled(job) && ws_is_held_back(claimant)) ||
+		if (is_held_back)
+			ws_tenancy_plan_retry(&job->tenancy, now_ns);
+		if (job->tenancy.must_yield || is_held_back ||
 		    (is_in_the_way(job, are_short) && claimant->slots < claimant->held)) {
 			make_yield(job, now_ns);
 			has_evicted |= claimant->held && !job->in_use.slots && !job->on_trial.slots;

@@ -9,6 +9,7 @@
 #define STALL_NS (300 * WS_MS)	 /* after a report was due: then it is taken not to be sending */
 #define HANDOVER_NS (20 * WS_MS) /* at least, and so many round trips: */
 #define HANDOVER_ROUND_TRIPS 12
+#define FIRST_RETRY_NS (10 * WS_SECOND)
 #define LONGEST_NS (86400 * WS_SECOND)
 
 static int64_t time_in(const json_t *request, const char *field)
@@ -88,6 +89,15 @@ void ws_tenancy_note_plan(struct ws_job *job)
 	tenancy->must_yield = false;
 }
 
+/* A late rank or a queue may have made its path look long, and only having slots can tell. */
+void ws_tenancy_plan_retry(struct ws_tenancy *tenancy, int64_t now_ns)
+{
+	if (tenancy->retry_ns)
+		return;
+	tenancy->retry_pause_ns = MIN(2 * tenancy->retry_pause_ns ?: FIRST_RETRY_NS, LONGEST_NS);
+	tenancy->retry_ns = now_ns + tenancy->retry_pause_ns;
+}
+
 static uint32_t slots_of(const struct ws_offer *offer)
 {
 	return offer->number ? offer->slots : 0;
@@ -101,6 +111,10 @@ void ws_tenancy_refresh(struct ws_job *job, int64_t now_ns)
 		MAX(tenancy->progress_ns, job->on_trial.made_ns) + STALL_NS + tenancy->report_ns +
 		(job->on_trial.number ? 2 * claimant->handover_ns : 8 * tenancy->path_ns);
 
+	if (tenancy->retry_ns && now_ns >= tenancy->retry_ns) {
+		tenancy->retry_ns = 0;
+		tenancy->path_is_known &= claimant->held > 0;
+	}
 	claimant->need = MIN(ws_need_for(ws_tenancy_full_speed_bps(tenancy), tenancy->path_ns),
 			     tenancy->peak_bps > 0 ? WS_WINDOW : MOST_UNTRIED_NEED);
 	claimant->need = MIN(claimant->need, ws_job_most_slots(job));
