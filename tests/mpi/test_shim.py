@@ -1,6 +1,7 @@
 """libwiresum-mpi.so under unchanged programs, with a rank on each of 4 hosts."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,15 @@ def assert_all_in_xdp(cluster, done):
 
 def test_c(cluster, family):
     assert_all_in_xdp(cluster, play(cluster, family, EVERYTHING))
+
+
+def test_c_under_sanitizers(cluster):
+    """MPI itself leaks. Any other report fails the command."""
+    shim = BUILD / "sanitized/libwiresum-openmpi.so"
+    runtime = re.search(r"/\S*libasan\S*", subprocess.check_output(["ldd", shim], text=True))[0]
+    settings = [f"LD_PRELOAD={runtime}:{shim}", "ASAN_OPTIONS=detect_leaks=0", "WIRESUM_STATS=1"]
+    program = [PROGRAMS / "calls.openmpi", *EVERYTHING.split()]
+    assert_all_in_xdp(cluster, cluster.mpirun("openmpi", "env", *settings, *program))
 
 
 def test_fortran(cluster, family):
