@@ -61,7 +61,8 @@ def test_a_flood_is_refused_and_keeps_no_job_out(up):
     cluster = up("router --hosts 2", plain=True)
     for request in ({"request": "reservations"}, "not JSON"):
         replies = cluster.talk(*[request] * 10_000)
-        assert sum("at most 500 requests a" in one.get("message", "") for one in replies) > 1000
+        messages = [one.get("message", "") for one in replies]
+        assert sum("at most 500 requests a second" in message for message in messages) > 1000
     assert job_with(cluster, grant(cluster, "a"), 2).path() == "xdp"
 
 

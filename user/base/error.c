@@ -51,10 +51,10 @@ int ws_exit_status(int status)
 	char *end = shown;
 
 	for (const char *c = message; *c; c++) { /* it may quote anyone's names */
-		int control = *c == '\n' ? 0 : ws_control_bytes(c);
-
-		c += control == 2;
-		end += sprintf(end, control ? "\\x%02x" : "%c", (unsigned char)*c);
+		if (*c != '\n' && ws_take_control(&c))
+			end += sprintf(end, "\\x%02x", (unsigned char)*c);
+		else
+			*end++ = *c;
 	}
 	fprintf(stderr, "wiresum: %s\n", shown);
 	return 1;

@@ -6,14 +6,14 @@
 
 #define WS_MOST_TEXT_BYTES (16 << 20)
 
-/* Of a control character in UTF-8, whose code is its last byte; 0 if the text starts with none. */
-static inline int ws_control_bytes(const char *text)
+/* Whether the text is at a control character in UTF-8. Then it moves to the byte with its code. */
+static inline bool ws_take_control(const char **text)
 {
-	const unsigned char *c = (const unsigned char *)text;
+	const unsigned char *c = (const unsigned char *)*text;
+	bool is_c1 = c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0;
 
-	if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
-		return 2;
-	return c[0] < ' ' || c[0] == 0x7f;
+	*text += is_c1;
+	return is_c1 || c[0] < ' ' || c[0] == 0x7f;
 }
 
 static inline bool ws_starts_with(const char *text, const char *start)

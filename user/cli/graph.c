@@ -14,10 +14,7 @@
 static void print_escaped(const char *text)
 {
 	for (const char *c = text; *c; c++) {
-		int control = ws_control_bytes(c);
-
-		c += control == 2;
-		if (control)
+		if (ws_take_control(&c))
 			printf("\\\\x%02x", (unsigned char)*c);
 		else if (*c == '&')
 			fputs("&amp;", stdout);

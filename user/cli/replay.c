@@ -35,10 +35,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		free(replay->profile.layers);
 		return -ws_profile_read(value, &replay->profile);
 	case BYTES:
-		return -(ws_parse_bytes("--bytes", value, &replay->bytes) ?:
-				 replay->bytes ?
-				 0 :
-				 ws_fail(EINVAL, "--bytes is 0, and a step must send something"));
+		if (ws_parse_bytes("--bytes", value, &replay->bytes))
+			return EINVAL;
+		if (!replay->bytes)
+			return -ws_fail(EINVAL, "--bytes is 0, and a step must send something");
+		return 0;
 	case COMPUTE:
 		return -ws_parse_term("--compute", value, &replay->compute_ns);
 	case STEPS:

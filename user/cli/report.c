@@ -143,10 +143,7 @@ int ws_print_text(const char *text)
 	int columns = 0;
 
 	for (const char *c = text; *c; c++) {
-		int control = ws_control_bytes(c);
-
-		c += control == 2;
-		if (control)
+		if (ws_take_control(&c))
 			columns += printf("\\x%02x", (unsigned char)*c);
 		else
 			columns += putchar(*c) >> 6 != 2;

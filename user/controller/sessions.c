@@ -142,13 +142,13 @@ static int dispatch(struct ws_session *session, const json_t *request)
 	while (i < WS_COUNT_OF(handlers) && strcmp(verb, handlers[i].verb) != 0)
 		i++;
 
-	int status = check_form(request) ?:
-			     i < WS_COUNT_OF(handlers) ?
-			     admit(session, request, handlers[i].needed) :
-			     ws_fail(EPROTO, "there is no request '%.40s'", verb);
+	int status = check_form(request);
 
-	status = check_rate(session) ?:
-				       status; /* which depends on the token that it has just shown */
+	if (!status && i == WS_COUNT_OF(handlers))
+		status = ws_fail(EPROTO, "there is no request '%.40s'", verb);
+	status = status ?: admit(session, request, handlers[i].needed);
+	/* Refusals count too, against the allowance of the token that it has just shown. */
+	status = check_rate(session) ?: status;
 	return status ?: handlers[i].handle(session, request);
 }
 
