@@ -159,6 +159,24 @@ static const double *set_tolls(struct search *search, int round)
 	return tolls;
 }
 
+/* Whether a link that holds the job back carries its chunks more than once. */
+static bool may_gain_by_relays(const struct search *search)
+{
+	const struct ws_scene *scene = search->guide->scene;
+	double rate_bps = 0;
+
+	for (int i = 0; i < search->choice_count; i++)
+		rate_bps += search->choices[i].rate * UNIT_BPS;
+	for (int link = 0; search->root_count > 2 && link < scene->fabric->link_count; link++) {
+		int row = search->rows[link];
+
+		if (row && search->program.prices[row] > 0 &&
+		    ws_spare_bps(scene, link) > (1 + LEAST_GAIN) * rate_bps)
+			return true;
+	}
+	return false;
+}
+
 static int by_falling_rate(const void *a, const void *b)
 {
 	const struct choice *one = a;
@@ -214,7 +232,7 @@ bool ws_choose_stripes(struct ws_guide *guide, struct ws_plan *plan, struct ws_f
 		for (int i = 0; i < search.choice_count; i++)
 			search.choices[i].rate = is_solved ? search.program.values[i] : 0;
 		/* Tolls can lead a tree another way, or through a third agent. */
-		if (!is_solved || !(guide->met_fork || search.root_count > 2))
+		if (!is_solved || !(guide->met_fork || may_gain_by_relays(&search)))
 			break;
 		ws_guide_set_tolls(guide, set_tolls(&search, round));
 	}
