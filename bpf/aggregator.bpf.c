@@ -1,4 +1,5 @@
-/* The aggregator's XDP programs: one for packets that arrive, and one for answers that leave. */
+/* The aggregator's programs: one for packets that arrive, and one for each way that answers leave.
+ */
 #include "bpf/fanout.h"
 #include "bpf/flows.h"
 #include "bpf/int.h"
@@ -10,13 +11,38 @@ char licence[] SEC("license") = "Dual BSD/GPL";
 
 #define NOT_OURS WS_OUTCOMES
 
-WS_INLINE const struct ws_stage *load_packet(struct xdp_md *ctx, struct ws_frame frame,
-					     struct ws_work *work)
+_Static_assert(WS_MAX_XDP_PACKETS == 2, "a frame has a first packet, and perhaps a second");
+
+/* A frame for the aggregator's port, and what is to become of it. */
+struct arrival {
+	struct ws_path path;
+	struct ws_frame frame;
+	struct ws_reply reply;
+};
+
+/* The packets in it, or 0 if it is too long. A broadcast must not be in several buffers. */
+WS_INLINE __u32 count_packets(struct xdp_md *ctx, struct ws_frame frame)
 {
-	__u64 words = ws_payload_words(frame.udp_bytes - sizeof(struct udphdr));
+	__u32 bytes = frame.udp_bytes - sizeof(struct udphdr);
+
+	if (bytes <= sizeof(struct ws_packet))
+		return 1;
+	if (bytes > WS_MAX_XDP_PACKETS * sizeof(struct ws_packet) ||
+	    bpf_xdp_get_buff_len(ctx) != (__u64)(long)ctx->data_end - (long)ctx->data)
+		return 0;
+	return WS_MAX_XDP_PACKETS;
+}
+
+WS_INLINE const struct ws_stage *load_packet(struct xdp_md *ctx, const struct arrival *arrival,
+					     __u32 place, struct ws_work *work)
+{
+	__u32 offset = place * sizeof(struct ws_packet);
+	__u32 left = arrival->frame.udp_bytes - sizeof(struct udphdr) - offset;
+	__u64 words = ws_payload_words(
+		place + 1 < arrival->path.frame_packets ? sizeof(struct ws_packet) : left);
 
 	work->words = 0;
-	if (!words || bpf_xdp_load_bytes(ctx, frame.header_bytes, &work->packet,
+	if (!words || bpf_xdp_load_bytes(ctx, arrival->frame.header_bytes + offset, &work->packet,
 					 ws_packet_bytes(ws_at_most(words, WS_MAX_WORDS))))
 		return 0;
 	work->words = words;
@@ -58,46 +84,74 @@ WS_INLINE enum ws_outcome handle(struct xdp_md *ctx, const struct ws_stage *stag
 	return outcome == WS_DROP_NOT_MEMBER ? name_stranger(work, path, outcome) : outcome;
 }
 
+WS_INLINE enum ws_outcome count(enum ws_outcome outcome)
+{
+	__u64 *by_outcome = bpf_map_lookup_elem(&counters, &(__u32){ 0 });
+
+	if (by_outcome && outcome != NOT_OURS)
+		by_outcome[ws_at_most(outcome, WS_OUTCOMES - 1)]++;
+	return outcome;
+}
+
+/* Returns its outcome. */
+WS_BLOCK take_packet(struct xdp_md *ctx, struct arrival *arrival, __u32 place)
+{
+	struct ws_work *work = bpf_map_lookup_elem(&scratch, &(__u32){ 0 });
+
+	if (!arrival || !work)
+		return WS_DROP_INTERNAL;
+
+	const struct ws_stage *stage = load_packet(ctx, arrival, place, work);
+
+	if (!stage)
+		return count(name_stranger(work, &arrival->path, WS_DROP_UNKNOWN_KEY));
+
+	enum ws_outcome outcome = count(handle(ctx, stage, work, &arrival->path));
+
+	if (ws_made_sum(outcome))
+		ws_count_sum(bpf_map_lookup_elem(&stage_counters, &stage->index), work);
+	if (ws_answers_all(outcome) || ws_answers_one(outcome))
+		ws_reply_add(ctx, &arrival->reply, work, stage, outcome);
+	return outcome;
+}
+
+WS_INLINE int take_telemetry(struct xdp_md *ctx, struct arrival *arrival)
+{
+	struct ws_work *work = bpf_map_lookup_elem(&scratch, &(__u32){ 0 });
+	enum ws_outcome outcome = count(
+		work ? ws_int_step(ctx, arrival->frame, &arrival->path, work) : WS_DROP_INTERNAL);
+
+	return outcome == NOT_OURS || outcome == WS_STAMPED ? XDP_PASS : XDP_DROP;
+}
+
 SEC("xdp.frags")
 int wiresum_ingress(struct xdp_md *ctx)
 {
-	struct ws_frame frame = {};
-	struct ws_path path = {};
-	__u32 zero = 0;
+	struct arrival arrival = {};
 	__u16 lead = 0;
 
-	if (!ws_frame_read(ctx, &frame, &path, &lead))
-		return ws_flow_pass(ctx, &path);
-
-	struct ws_work *work = bpf_map_lookup_elem(&scratch, &zero);
-	__u64 *by_outcome = bpf_map_lookup_elem(&counters, &zero);
-
-	if (!work || !by_outcome)
-		return XDP_DROP;
-
-	const struct ws_stage *stage = 0;
-	enum ws_outcome outcome;
-
-	if (WS_RARELY(ws_is_telemetry(lead))) {
-		outcome = ws_int_step(ctx, frame, &path, work);
-	} else {
-		stage = load_packet(ctx, frame, work);
-		outcome = stage ? handle(ctx, stage, work, &path) :
-				  name_stranger(work, &path, WS_DROP_UNKNOWN_KEY);
-	}
-	if (outcome == NOT_OURS)
+	if (!ws_frame_read(ctx, &arrival.frame, &arrival.path, &lead))
+		return ws_flow_pass(ctx, &arrival.path);
+	if (WS_RARELY(ws_is_telemetry(lead)))
+		return take_telemetry(ctx, &arrival);
+	arrival.path.frame_packets = count_packets(ctx, arrival.frame);
+	arrival.reply = (struct ws_reply){ { arrival.frame.header_bytes, WS_EMPTY_REPLY_BYTES, 0 },
+					   .link = WS_NO_LINK };
+	if (take_packet(ctx, &arrival, 0) == NOT_OURS)
 		return XDP_PASS;
-	by_outcome[ws_at_most(outcome, WS_OUTCOMES - 1)]++;
-	if (!stage || !(ws_answers_all(outcome) || ws_answers_one(outcome)))
-		return outcome == WS_STAMPED ? XDP_PASS : XDP_DROP;
-	if (ws_made_sum(outcome))
-		ws_count_sum(bpf_map_lookup_elem(&stage_counters, &stage->index), work);
-	return ws_send(ctx, frame, work, stage->index,
-		       ws_answers_all(outcome) ? WS_ALL_CHILDREN : work->answer_link);
+	if (arrival.path.frame_packets > 1)
+		take_packet(ctx, &arrival, 1);
+	return ws_reply_send(ctx, &arrival.reply);
 }
 
 SEC("xdp.frags/devmap")
 int wiresum_egress(struct xdp_md *ctx)
 {
 	return ws_address_answer(ctx, ctx->egress_ifindex);
+}
+
+SEC("tc")
+int wiresum_bundles(struct __sk_buff *skb)
+{
+	return ws_send_bundle(skb);
 }

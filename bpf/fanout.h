@@ -1,14 +1,15 @@
 /*
- * Sending answers. Everything leaves through a device map, whose egress program addresses it: the
- * copies of a broadcast differ, and XDP_TX would need help from a veth's peer.
+ * Sending answers. What does not go in bundles leaves through a device map, whose egress program
+ * addresses it: the copies of a broadcast differ, and XDP_TX would need help from a veth's peer.
  */
 #pragma once
 
-#include "bpf/frame.h"
-#include "bpf/pool.h"
+#include "bpf/bundles.h"
+#include "maps/counters.h"
 
 #define WS_ETH_UNADDRESSED 0xffff
 #define WS_ALL_CHILDREN 0xffff
+#define WS_NO_LINK 0xfffe
 
 /* Stands in for the Ethernet header on the way to the egress program. */
 struct ws_label {
@@ -26,32 +27,80 @@ WS_INLINE struct ws_label *ws_label_of(const struct xdp_md *ctx)
 	return ws_take(ctx, &(void *){ (void *)(long)ctx->data }, sizeof(struct ws_label));
 }
 
-/* Seals the work packet into the frame that brought it, and returns the verdict that sends it. */
-WS_INLINE int ws_send(struct xdp_md *ctx, struct ws_frame frame, struct ws_work *work,
-		      __u32 stage_index, __u32 link_number)
+/* The answers to a frame's packets, which take their place in it. All go the same way. */
+struct ws_reply {
+	struct ws_frame frame;
+	__u16 stage_index;
+	__u16 children;
+	__u16 link; /* or WS_ALL_CHILDREN */
+};
+
+#define WS_EMPTY_REPLY_BYTES sizeof(struct udphdr)
+
+/*
+ * Seals the work packet into the frame. Answers for different ways come of a copy beside a first
+ * arrival. The one that nobody has had yet then stays, and the other is one more loss.
+ */
+WS_INLINE void ws_reply_add(struct xdp_md *ctx, struct ws_reply *reply, struct ws_work *work,
+			    const struct ws_stage *stage, enum ws_outcome outcome)
 {
+	__u32 link = ws_answers_all(outcome) ? WS_ALL_CHILDREN : work->answer_link;
+	struct ws_frame *frame = &reply->frame;
+
+	if (reply->stage_index != stage->index || reply->link != link) {
+		if (frame->udp_bytes > WS_EMPTY_REPLY_BYTES && outcome > WS_FORWARDED)
+			return;
+		*reply = (struct ws_reply){ { frame->header_bytes, WS_EMPTY_REPLY_BYTES, 0 },
+					    stage->index,
+					    stage->children,
+					    link };
+	}
+
 	__u32 checksum = ws_work_checksum(work);
 	__u32 bytes = ws_packet_bytes(ws_at_most(work->words, WS_MAX_WORDS));
 
 	work->packet.header.checksum = checksum;
-	frame.payload_sum = ws_fold_sum(work->plain_sum + checksum);
-	if (bpf_xdp_store_bytes(ctx, frame.header_bytes, &work->packet, bytes))
+	if (bpf_xdp_store_bytes(ctx, frame->header_bytes + frame->udp_bytes - WS_EMPTY_REPLY_BYTES,
+				&work->packet, bytes))
+		return;
+	frame->udp_bytes += bytes;
+	frame->payload_sum = ws_fold_sum(work->plain_sum + checksum + frame->payload_sum);
+}
+
+/* Returns the verdict. */
+WS_INLINE int ws_reply_send(struct xdp_md *ctx, const struct ws_reply *reply)
+{
+	struct ws_frame frame = reply->frame;
+	int is_to_all = reply->link == WS_ALL_CHILDREN;
+	__u32 stage_index = reply->stage_index;
+	__u32 first = is_to_all ? 0 : reply->link;
+
+	if (frame.udp_bytes == WS_EMPTY_REPLY_BYTES)
 		return XDP_DROP;
+
+	const struct ws_link *link = ws_link_at(0, stage_index, first);
+	int growth = frame.header_bytes + frame.udp_bytes - (int)WS_EMPTY_REPLY_BYTES -
+		     (int)bpf_xdp_get_buff_len(ctx);
+
+	if (!link || (growth && bpf_xdp_adjust_tail(ctx, growth)))
+		return XDP_DROP;
+	if (link->takes_bundles && bundle_mark)
+		return ws_pass_for_bundling(
+			ctx, frame, &link->path,
+			(struct ws_bundle_label){ bundle_mark, stage_index, first,
+						  is_to_all ? reply->children - 1 : first, 0 });
 
 	struct ws_label *label = ws_label_of(ctx);
 
 	if (!label)
 		return XDP_DROP;
-	*label = (struct ws_label){ frame, stage_index, link_number, 0, WS_ETH_UNADDRESSED };
-	if (link_number == WS_ALL_CHILDREN) {
-		void *fanout = bpf_map_lookup_elem(&fanouts, &stage_index);
+	*label = (struct ws_label){ frame, stage_index, reply->link, 0, WS_ETH_UNADDRESSED };
+	if (!is_to_all)
+		return (int)bpf_redirect_map(&ports, link->path.ifindex, XDP_DROP);
 
-		return fanout ? (int)bpf_redirect_map(fanout, 0, BPF_F_BROADCAST) : XDP_DROP;
-	}
+	void *fanout = bpf_map_lookup_elem(&fanouts, &stage_index);
 
-	const struct ws_link *link = ws_link_at(0, stage_index, link_number);
-
-	return link ? (int)bpf_redirect_map(&ports, link->path.ifindex, XDP_DROP) : XDP_DROP;
+	return fanout ? (int)bpf_redirect_map(fanout, 0, BPF_F_BROADCAST) : XDP_DROP;
 }
 
 /*

@@ -24,7 +24,7 @@ WS_INLINE int ws_is_over_rate(const struct ws_stage *stage, const struct ws_work
 
 	const struct ws_link *link = ws_link_at(0, stage->index, 0);
 
-	if (!link || !ws_link_leads_to(link, path))
+	if (!link || !ws_link_admits(link, path))
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();

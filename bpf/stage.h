@@ -3,6 +3,7 @@
 
 #include "bpf/link.h"
 #include "bpf/slot.h"
+#include "bpf/zeros.h"
 
 WS_INLINE enum ws_outcome ws_stage_greet(struct ws_work *work, struct ws_link *link,
 					 const struct ws_path *path)
@@ -16,7 +17,7 @@ WS_INLINE enum ws_outcome ws_stage_greet(struct ws_work *work, struct ws_link *l
 		return WS_DROP_NOT_MEMBER;
 	if (link->state != WS_LINK_READY)
 		link->path = *path;
-	ws_link_take_welcome(link, &work->packet, work->words);
+	ws_link_take_welcome(link, &work->packet, work->words, path);
 	return WS_JOINED;
 }
 
@@ -37,9 +38,10 @@ WS_INLINE enum ws_outcome ws_stage_step(const struct ws_stage *stage, struct ws_
 		return WS_DROP_INTERNAL;
 	if (ws_is_greeting(header->kind))
 		return ws_stage_greet(work, link, path);
-	if (link->state != WS_LINK_READY || !ws_link_leads_to(link, path))
+	if (!ws_link_admits(link, path))
 		return WS_DROP_NOT_MEMBER;
-	return ws_slot_step(stage, work);
+	return header->kind == WS_ZEROS ? ws_slots_take_zeros(stage, work) :
+					  ws_slot_step(stage, work);
 }
 
 WS_INLINE void ws_count_sum(struct ws_stage_counters *totals, const struct ws_work *work)

@@ -9,7 +9,12 @@
 
 #include "aggregator.skel.h"
 #include "loader/loader.h"
+#include "user/base/base.h"
 #include "user/base/error.h"
+
+/* BPF_TCX_INGRESS and BPF_F_BEFORE, which older headers lack. */
+#define TCX_INGRESS ((enum bpf_attach_type)46)
+#define TCX_FIRST (1U << 3)
 
 static size_t bytes_of(const struct bpf_map *array)
 {
@@ -100,6 +105,21 @@ int ws_loader_add_port(struct ws_loader *loader, uint32_t ifindex)
 				   ifindex);
 }
 
+/* Before Linux 6.6 a TC program would outlive its agent, so there every answer goes alone. */
+static void attach_bundler(struct ws_loader *loader, uint32_t ifindex)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .flags = TCX_FIRST);
+	int link = bpf_link_create(bpf_program__fd(loader->skeleton->progs.wiresum_bundles),
+				   (int)ifindex, TCX_INGRESS, &options);
+
+	if (link < 0)
+		loader->skeleton->bss->bundle_mark = 0;
+	else if (!loader->port_count)
+		loader->skeleton->bss->bundle_mark = ws_random_u64();
+	if (link >= 0)
+		loader->attachments[loader->attachment_count++] = link;
+}
+
 int ws_loader_attach(struct ws_loader *loader, const char *interface)
 {
 	/* In generic mode the copies of a broadcast share their bytes, and so their address. */
@@ -108,7 +128,7 @@ int ws_loader_attach(struct ws_loader *loader, const char *interface)
 
 	if (!ifindex)
 		return ws_fail(ENODEV, "there is no interface '%s'", interface);
-	if (loader->attachment_count == WS_MAX_PORTS)
+	if (loader->port_count == WS_MAX_PORTS)
 		return ws_fail(E2BIG, "an agent serves at most %d interfaces", WS_MAX_PORTS);
 
 	int link = bpf_link_create(bpf_program__fd(loader->skeleton->progs.wiresum_ingress),
@@ -121,6 +141,8 @@ int ws_loader_attach(struct ws_loader *loader, const char *interface)
 	if (link < 0)
 		return ws_fail_errno("cannot attach to %s", interface);
 	loader->attachments[loader->attachment_count++] = link;
+	attach_bundler(loader, ifindex);
+	loader->port_count++;
 	return ws_loader_add_port(loader, ifindex);
 }
 

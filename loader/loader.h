@@ -19,8 +19,9 @@ struct ws_loader {
 	struct ws_pool pool; /* its maps, mapped */
 	uint32_t slots;
 	uint32_t rows;
-	int attachments[WS_MAX_PORTS];
+	int attachments[2 * WS_MAX_PORTS]; /* of XDP and TC */
 	int attachment_count;
+	int port_count;
 	int fanouts[WS_MAX_STAGES]; /* device maps, made on first use and then kept; -1 before */
 };
 

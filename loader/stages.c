@@ -1,10 +1,12 @@
 /* Writes stages into the maps, and reads the counters back. */
 #include <bpf/bpf.h>
+#include <net/if.h>
 #include <string.h>
 
 #include "aggregator.skel.h"
 #include "loader/loader.h"
 #include "user/base/error.h"
+#include "user/base/ethtool.h"
 
 #define MAP(loader, name) bpf_map__fd((loader)->skeleton->maps.name)
 
@@ -94,11 +96,30 @@ static void set_cursor(struct ws_cursors *table, uint32_t ifindex, uint32_t chil
 	table->ports[at] = (struct ws_cursor){ ifindex, child };
 }
 
+/* Answers are made where packets come in. Without GRO there, a device map is the quicker way. */
+static bool suits_bundles(const struct ws_link *links, uint32_t children)
+{
+	char name[IF_NAMESIZE];
+
+	for (const struct ws_link *link = links; link < links + children; link++) {
+		if (ws_ip_is_v4(&link->path.remote.ip) != ws_ip_is_v4(&links->path.remote.ip) ||
+		    link->path.vlan || !if_indextoname(link->path.ifindex, name) ||
+		    !ws_has_gro(name))
+			return false;
+	}
+	return true;
+}
+
 int ws_loader_open_stage(struct ws_loader *loader, const struct ws_stage *stage)
 {
 	struct ws_link *links = ws_link_at(&loader->pool, stage->index, 0);
 	_Alignas(uint64_t) struct ws_cursors table = {};
+	uint32_t frame_packets = ws_links_least_frame(&loader->pool, stage);
+	bool can_bundle = suits_bundles(links, stage->children);
 
+	/* An answer leaves in the frame that brought it about, whichever way it goes. */
+	if (stage->has_parent)
+		frame_packets = MIN(frame_packets, links[WS_PARENT].path.frame_packets);
 	for (uint32_t child = 0; child < stage->children; child++) {
 		uint32_t ifindex = links[child].path.ifindex;
 		int status = ws_loader_list_port(loader, loader->fanouts[stage->index], child,
@@ -107,6 +128,8 @@ int ws_loader_open_stage(struct ws_loader *loader, const struct ws_stage *stage)
 		if (status)
 			return status;
 		links[child].next_on_port = next_on_port(links, stage->children, child);
+		links[child].path.frame_packets = frame_packets;
+		links[child].takes_bundles = can_bundle;
 		set_cursor(&table, ifindex, child);
 	}
 	if (fill_per_cpu(MAP(loader, cursors), stage->index, &table, sizeof(table)))

@@ -14,15 +14,18 @@ struct ws_endpoint {
 	__u16 unused[3];
 };
 
-/* The way back to a sender, as its own packet showed it. Userspace needs only `remote`. */
+/* The way back to a sender, as its own packet showed it. Userspace needs no `local_ip` and no MACs.
+ */
 struct ws_path {
 	struct ws_endpoint remote;
 	struct ws_ip local_ip;
-	__u8 remote_mac[6];
+	__u8 remote_mac[6]; /* these two are as an answer starts */
 	__u8 local_mac[6];
 	__u32 ifindex;
-	__be16 vlan; /* the tag's control word, or 0 */
-	__u16 unused[3];
+	__be16 vlan;	    /* the tag's control word, or 0 */
+	__u8 frame_packets; /* the most in one frame; 0 counts as 1 */
+	__u8 lane;	    /* which of a rank's sockets sends; 0 is the one that receives */
+	__u16 unused[2];
 };
 
 _Static_assert(sizeof(struct ws_path) == 64, "map layout");

@@ -70,8 +70,11 @@ struct ws_link {
 	struct ws_path path;
 	__u64 ticket;
 	enum ws_link_state state;
-	__u16 words;	    /* of the longest welcome that has come */
-	__u16 next_on_port; /* the children behind one interface form a ring */
+	__u16 words;	     /* of the longest welcome that has come */
+	__u16 longest_frame; /* and in packets, of the longest frame of them */
+	__u16 next_on_port;  /* the children behind one interface form a ring */
+	__u16 takes_bundles;
+	__u32 has_lanes;
 };
 
 #define WS_PARENT WS_MAX_CHILDREN /* the link after the children's */
@@ -87,5 +90,5 @@ struct ws_cursors {
 
 _Static_assert(sizeof(struct ws_stage_key) == 16, "hash keys have no padding");
 _Static_assert(sizeof(struct ws_slot) == 16 && sizeof(struct ws_claim) == 8 &&
-		       sizeof(struct ws_row) % 8 == 0 && sizeof(struct ws_link) == 80,
+		       sizeof(struct ws_row) % 8 == 0 && sizeof(struct ws_link) == 88,
 	       "mapped arrays have the stride of their values");

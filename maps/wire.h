@@ -5,7 +5,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wire as they are");
 
-#define WS_VERSION 2
+#define WS_VERSION 3
 #define WS_CONTROLLER_PORT 7470 /* TCP */
 #define WS_AGGREGATOR_PORT 7471 /* UDP */
 #define WS_METRICS_PORT 7472	/* TCP */
@@ -15,12 +15,19 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wir
 #define WS_MAX_WORDS 180
 #define WS_MAX_CHILDREN 64
 
+/*
+ * Where the MTU allows, a frame holds several packets for one stage, all full but for the last.
+ * Kernels have crashed on broadcasts of much over 3,000 bytes.
+ */
+#define WS_MAX_FRAME_PACKETS 6
+#define WS_MAX_XDP_PACKETS 2
+
 /* Just under the wrap, so that every job crosses it early. */
 #define WS_FIRST_CHUNK 0xffffff80U
 
 /*
  * A tree's stages are numbered by level, from 1 next to the ranks. A packet, going up or down,
- * carries the level of the stage above it. No answer is longer than the packet that asked for it.
+ * carries the level of the stage above it. A stranger gets no answer longer than its packet.
  */
 #define WS_MAX_LEVELS 4
 
@@ -30,6 +37,7 @@ enum ws_kind {
 	WS_QUERY,	 /* asks who is missing from a chunk */
 	WS_SAMPLE,	 /* a flow's companion, for INT to stamp; word 0: its sender's clock */
 	WS_PROBE,	 /* the same for a trail of links: a struct ws_probe */
+	WS_ZEROS,	 /* stands for a run of contributions: a struct ws_zeros */
 	WS_WELCOME,	 /* word 0: a ticket, to be sent back as proof of the child's address */
 	WS_RESULT,	 /* the reduced chunk */
 	WS_MISMATCH,	 /* in place of a result: the children's calls differ */
@@ -114,6 +122,13 @@ struct ws_query {
 	__u32 trail; /* a byte for each stage that has passed it up: the child to answer */
 };
 
+/* A hello states what the child's path carries, and a ready stage's welcome what is agreed. */
+struct ws_terms {
+	__u32 link_state;
+	__u8 frame_packets;
+	__u8 has_lanes; /* the child may send from other ports too */
+};
+
 struct ws_header {
 	__u8 version;
 	__u8 kind;
@@ -124,12 +139,40 @@ struct ws_header {
 	union {
 		struct ws_call call;
 		struct ws_query query; /* also in a status */
-		__u32 link_state;      /* in a welcome */
+		struct ws_terms terms;
 	};
 	__u8 child;
 	struct ws_range range;
 	__u32 checksum;
 };
+
+/* Chunks in a row whose bits are all zero. The header is the first's, but for its kind. */
+#define WS_MOST_ZEROS 64
+
+struct ws_zeros {
+	__u32 stamp; /* as in a query */
+	__u32 step;  /* by which `remaining` falls from one to the next */
+	__u32 chunks;
+	__u32 words; /* of each */
+};
+
+#define WS_ZEROS_WORDS (sizeof(struct ws_zeros) / WS_WORD_BYTES)
+
+static inline int ws_zeros_are_sound(const struct ws_zeros *zeros, __u32 words)
+{
+	return words == WS_ZEROS_WORDS && zeros->chunks <= WS_MOST_ZEROS && zeros->words &&
+	       zeros->words <= WS_MAX_WORDS;
+}
+
+/* That of the contribution at this place in the run, unsealed. */
+static inline void ws_zeros_header(struct ws_header *header, const struct ws_header *first,
+				   const struct ws_zeros *zeros, __u32 place)
+{
+	*header = *first;
+	header->kind = WS_CONTRIBUTION;
+	header->chunk += place;
+	header->call.remaining -= place * zeros->step;
+}
 
 struct ws_packet {
 	struct ws_header header;
@@ -140,7 +183,7 @@ _Static_assert(sizeof(struct ws_call) == WS_WORD_BYTES, "a call fits one payload
 _Static_assert(sizeof(struct ws_header) == 32, "header layout");
 _Static_assert(sizeof(struct ws_packet) == 1500 - 20 - 8, "a full packet fills an MTU of 1500");
 
-/* The payload words in a UDP payload of this length, or 0 if it cannot be one of ours. */
+/* The payload words in a packet of this length, or 0 if it cannot be one of ours. */
 static inline __u32 ws_payload_words(__u64 bytes)
 {
 	if (bytes <= sizeof(struct ws_header) || bytes > sizeof(struct ws_packet) ||

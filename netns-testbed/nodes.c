@@ -2,6 +2,7 @@
  */
 #include "netns-testbed/testbed.h"
 #include "user/base/base.h"
+#include "user/base/ethtool.h"
 
 #define FAR (2 * TB_MAX_LINKS)
 #define MAC "02:77:00:00:%02x:%02x"
@@ -143,5 +144,10 @@ int tb_configure_node(const struct tb_design *design, int node)
 			fabric->links[end / 2].is_switchable ? "down" : "up",
 			is_switch ? " master " TB_BRIDGE : "");
 	add_addresses(design, node, ip);
-	return tb_batch_close(ip);
+	status = tb_batch_close(ip);
+	WS_EACH_END(end, fabric, node) {
+		if (!status && design->agents && fabric->nodes[node].agent) /* as on a NIC */
+			status = ws_turn_on_gro(tb_interface_at(fabric, end).text);
+	}
+	return status;
 }

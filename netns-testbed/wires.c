@@ -1,14 +1,10 @@
 /* Builds the links. Each is two veth pairs, whose inner ends meet in the wires' namespace. */
 #include <bpf/bpf.h>
-#include <linux/ethtool.h>
-#include <linux/sockios.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "netns-testbed/testbed.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/ethtool.h"
 #include "wire.skel.h"
 
 #define BURSTS_PER_SECOND 1000
@@ -64,24 +60,6 @@ static int shape(const struct ws_fabric *fabric)
 	return tb_batch_close(tc);
 }
 
-/* A veth takes frames from XDP only when it has NAPI, which GRO turns on. */
-static int enable_napi(struct tb_interface name)
-{
-	struct ifreq request = {};
-	struct ethtool_value gro = { .cmd = ETHTOOL_SGRO, .data = 1 };
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	memcpy(request.ifr_name, name.text, IFNAMSIZ);
-	request.ifr_data = (void *)&gro;
-
-	int status = ioctl(fd, SIOCETHTOOL, &request) ?
-			     ws_fail_errno("cannot turn on GRO for %s", request.ifr_name) :
-			     0;
-
-	close(fd);
-	return status;
-}
-
 static int attach(const struct bpf_program *program, uint32_t ifindex)
 {
 	LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = (int)ifindex, .attach_point = BPF_TC_INGRESS);
@@ -103,9 +81,10 @@ static int join_end(const struct ws_fabric *fabric, const struct wire_bpf *wire,
 
 	int status = attach(wire->progs.wire, ifindex);
 
+	/* A veth takes frames from XDP only when it has NAPI, which GRO turns on. */
 	return status || !fabric->nodes[ws_node_at(fabric, end)].agent ?
 		       status :
-		       enable_napi(tb_inner_end(end));
+		       ws_turn_on_gro(tb_inner_end(end).text);
 }
 
 static int join_ends(const struct tb_design *design, uint32_t delay_line_ifindex)

@@ -33,7 +33,7 @@ static double empty_packet_ns(struct rig *rig)
 
 	rig->program_ns = 0;
 	for (int i = 0; i < 2 * MADE_CHUNKS; i++)
-		rig_do_nothing(rig, &frame, sizeof(frame));
+		rig_do_nothing(rig, &frame, ws_frame_bytes(WS_MAX_WORDS));
 	return (double)rig->program_ns / MADE_CHUNKS;
 }
 

@@ -13,7 +13,7 @@ with socket.create_server(("", 7470)) as server:
     while True:
         client, _ = server.accept()
         with client, socket.create_connection((sys.argv[1], 7470)) as agent:
-            agent.sendall(client.makefile("rb").readline().replace(b'"version":2', b'"version":1'))
+            agent.sendall(client.makefile("rb").readline().replace(b'"version":3', b'"version":1'))
             client.sendall(agent.makefile("rb").readline())
 """
 
@@ -75,7 +75,7 @@ def test_another_protocol_version_is_named(up):
     eventually(lambda: ":7470" in cluster.exec("h1", "ss", "-ltn").stdout)
     job = cluster.job(["h0 env WIRESUM_CONTROLLER=" + cluster.node("h1")["address"], "h1"])
     job.reduce(1000)
-    assert "it speaks protocol version 2, and this client version 1" in job[0].log()
+    assert "it speaks protocol version 3, and this client version 1" in job[0].log()
 
 
 def test_the_file_as_people_save_it(up, tmp_path):

@@ -1,7 +1,9 @@
-"""What is zero on all ranks is not sent."""
+"""What is zero on all ranks is not sent, and a rank's own zeros go as one header."""
 
 import os
 import signal
+
+import pytest
 
 from cluster import FAULTS, eventually
 
@@ -16,6 +18,26 @@ def test_zeros_stay_off_the_wire_and_change_no_result(router):
     job.reduce(300_001, row=100, type="bfloat16", op="avg", in_place=True, offset=3)
     job.reduce(100_003, row=7, type="float64", op="min")
     job.reduce(300_007, row=5000, type="uint8", op="and", offset=1)
+    job.end()
+
+
+@pytest.mark.parametrize("agent", [[], ["--userspace"]])
+def test_a_ranks_own_zeros_go_as_headers(up, agent):
+    cluster = up("router --hosts 4 --rate 20mbit --no-agents")
+    cluster.start_agent("r0", *agent)
+    job = cluster.job(4)
+    before = cluster.sent_bytes("h1")
+    job.reduce(1_000_000, own_row=10_000)
+    assert cluster.sent_bytes("h1") - before < 2_000_000
+
+
+@pytest.mark.parametrize("faults", ["", FAULTS])
+def test_own_zeros_change_no_result(router, faults):
+    job = router(faults).job(4)
+    job.reduce(400_001, own_row=3000, op="avg", in_place=True)
+    job.reduce(200_003, own_row=700, row=2000, type="float64", op="max")
+    job.reduce(900_007, own_row=9000, type="uint8", op="and", offset=1)
+    job.reduce(2000, own_row=1000, type="bfloat16")
     job.end()
 
 

@@ -55,8 +55,7 @@ static void take_report(const char *name, const json_t *report)
 		captain.wants_another = true;
 		captain.greeted = 0;
 	} else if (++captain.greeted == world.ranks) {
-		broadcast(0, "switch",
-			  json_pack("{si}", "words", world.nodes[0].comm->roster.words));
+		broadcast(0, "switch", json_pack("{si}", "words", world.words));
 		captain.is_on_trial = false;
 	}
 }
@@ -143,7 +142,7 @@ static void start_agents(const struct ws_plan *plan, const struct ws_roster *ros
 		if (site)
 			agent->uplink = (struct ws_uplink){ link,
 							    ws_hello_from(&key, standing.place),
-							    .words = roster->words };
+							    .words = world.words };
 	}
 }
 

@@ -5,7 +5,7 @@
 #define BATCH_PACKETS 128
 #define TRANSIT_NS (20 * WS_US)
 
-struct ws_udp_batches {
+struct ws_udp_outbox {
 	int count;
 	struct queued {
 		struct ws_endpoint to;
@@ -18,11 +18,11 @@ struct ws_udp_batches {
 
 void wires_open(struct ws_udp *udp, const struct node *node)
 {
-	static struct ws_udp_batches batches[MOST_NODES];
+	static struct ws_udp_outbox outboxes[MOST_NODES];
 	int number = (int)(node - world.nodes);
 
-	batches[number].count = 0;
-	*udp = (struct ws_udp){ number, 8 << roll(8), .batches = &batches[number] };
+	outboxes[number].count = 0;
+	*udp = (struct ws_udp){ number, 8 << roll(8), .outbox = &outboxes[number] };
 }
 
 void ws_udp_close(struct ws_udp *udp)
@@ -115,23 +115,23 @@ static void transmit(struct ws_endpoint from, const struct queued *queued)
 /* Payloads are read only now, as the kernel would read them. */
 void ws_udp_flush(struct ws_udp *udp)
 {
-	for (int i = 0; i < udp->batches->count; i++)
-		transmit(world.nodes[udp->fd].address, &udp->batches->queued[i]);
-	udp->batches->count = 0;
+	for (int i = 0; i < udp->outbox->count; i++)
+		transmit(world.nodes[udp->fd].address, &udp->outbox->queued[i]);
+	udp->outbox->count = 0;
 }
 
-void ws_udp_queue(struct ws_udp *udp, const struct ws_endpoint *to, const struct ws_header *header,
+void ws_udp_queue(struct ws_udp *udp, const struct ws_path *to, const struct ws_header *header,
 		  const void *payload, uint32_t words)
 {
-	udp->batches->queued[udp->batches->count++] = (struct queued){ *to, *header, payload,
-								       words };
-	if (udp->batches->count == BATCH_PACKETS)
+	udp->outbox->queued[udp->outbox->count++] = (struct queued){ to->remote, *header, payload,
+								     words };
+	if (udp->outbox->count == BATCH_PACKETS)
 		ws_udp_flush(udp);
 }
 
 __u64 *ws_udp_stage(struct ws_udp *udp)
 {
-	return udp->batches->staged[udp->batches->count];
+	return udp->outbox->staged[udp->outbox->count];
 }
 
 int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context)
@@ -145,10 +145,18 @@ int ws_udp_receive(struct ws_udp *udp, ws_packet_handler *handle, void *context)
 		TAILQ_REMOVE(waiting, parcel, link);
 		TAILQ_INSERT_TAIL(&taken, parcel, link);
 		if (ws_intact_words(&parcel->packet, ws_packet_bytes(parcel->words))) {
-			handle(context, &parcel->packet, parcel->words, &parcel->from);
+			handle(context, &parcel->packet, parcel->words,
+			       &(struct ws_path){ .remote = parcel->from });
 			handled++;
 		}
 	}
 	parcels_free(&taken);
 	return handled;
+}
+
+/* Here a packet to oneself takes its chances like any other. */
+int ws_udp_take_mail(struct ws_udp *udp, ws_packet_handler *handle, void *context)
+{
+	(void)udp, (void)handle, (void)context;
+	return 0;
 }

@@ -62,12 +62,13 @@ void world_open(uint64_t seed)
 	world.ranks = 2 + (int)roll(1 + roll(MOST_RANKS - 1));
 	world.call_count = 1 + (int)roll(MOST_CALLS);
 
-	uint32_t words = 1 + roll(roll(16) ? 8 : WS_MAX_WORDS);
+	uint32_t words = world.words = 1 + roll(roll(8) ? 8 : WS_MAX_WORDS);
 
 	for (struct call *call = world.calls; call < world.calls + world.call_count; call++) {
 		call->type = roll(2) ? WS_INT32 : WS_FLOAT32;
 		call->count = roll(2 * words * (roll(12) ? 12 : 200));
 		call->has_zeros = roll(2);
+		call->has_own_zeros = roll(2);
 	}
 	for (int rank = 0; rank < world.ranks; rank++) {
 		int host = roll(4) ? rank : 0;
@@ -88,6 +89,8 @@ void world_open(uint64_t seed)
 static int32_t value_of(int rank, int call, size_t i)
 {
 	if (world.calls[call].has_zeros && ws_mix(call + 1, i / ZERO_RUN) % 3)
+		return 0;
+	if (world.calls[call].has_own_zeros && ws_mix(rank + 1, i / (7 * world.words)) % 2)
 		return 0;
 	return (int32_t)(ws_mix(ws_mix(rank + 1, call), i) >> 48) - (1 << 15);
 }

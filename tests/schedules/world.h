@@ -62,6 +62,7 @@ extern struct world {
 	struct ws_dice dice;
 	int64_t now_ns;
 	struct faults faults;
+	uint32_t words; /* in a chunk */
 	int ranks;
 	int node_count;
 	struct node nodes[MOST_NODES];
@@ -69,7 +70,8 @@ extern struct world {
 	struct call {
 		enum ws_type type;
 		size_t count;
-		bool has_zeros;
+		bool has_zeros;	    /* on all ranks */
+		bool has_own_zeros; /* on each */
 	} calls[MOST_CALLS];
 	struct tally tally;
 } world;
@@ -93,7 +95,7 @@ const char *world_verdict(void);
 void world_close(void);
 struct node *world_add_node(struct ws_endpoint address);
 
-/* wires.c, in place of user/proto/udp.c */
+/* wires.c, in place of user/proto/udp*.c */
 void wires_open(struct ws_udp *udp, const struct node *node);
 void wires_deliver(struct node *to, struct ws_endpoint from, const struct ws_packet *packet,
 		   uint32_t words);

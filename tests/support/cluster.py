@@ -98,7 +98,7 @@ class Cluster:
     def talk(self, *lines, idlers=0):
         """Gives the controller's reply to each line, or to each request as a dict."""
         texts = [
-            one if isinstance(one, str) else json.dumps({"version": 2, **one}) for one in lines
+            one if isinstance(one, str) else json.dumps({"version": 3, **one}) for one in lines
         ]
         caller = [sys.executable, ROOT / "tests/netns/ranks/caller.py", len(lines), idlers]
         done = self.exec("r0", *caller, stdin="\n".join(texts) + "\n")

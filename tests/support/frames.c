@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tests/support/check.h"
 
@@ -55,24 +56,24 @@ static size_t build(uint8_t *frame, struct party from, struct party to, __be16 v
 	return end - frame;
 }
 
-size_t frame_from(void *frame, struct ws_path path, const struct ws_packet *packet, __u32 words)
+size_t frame_from(void *frame, struct ws_path path, const void *packets, size_t bytes)
 {
 	return build(frame, (struct party){ path.remote_mac, &path.remote.ip, path.remote.port },
 		     (struct party){ path.local_mac, &path.local_ip, WS_AGGREGATOR_PORT },
-		     path.vlan, packet, ws_packet_bytes(words));
+		     path.vlan, packets, bytes);
 }
 
 struct ws_packet assert_addressed(const void *frame, size_t bytes, struct ws_path path)
 {
 	size_t outer = 14 + (path.vlan ? 4 : 0) + (ws_ip_is_v4(&path.local_ip) ? 20 : 40) + 8;
 	struct ws_packet packet = {};
-	uint8_t wanted[2000];
+	uint8_t wanted[4000];
 
-	assert_in_range(bytes - outer, sizeof(packet.header), sizeof(packet));
-	memcpy(&packet, (const char *)frame + outer, bytes - outer);
+	assert_in_range(bytes - outer, sizeof(packet.header), 2 * sizeof(packet));
+	memcpy(&packet, (const char *)frame + outer, MIN(bytes - outer, sizeof(packet)));
 	build(wanted, (struct party){ path.local_mac, &path.local_ip, WS_AGGREGATOR_PORT },
 	      (struct party){ path.remote_mac, &path.remote.ip, path.remote.port }, path.vlan,
-	      &packet, bytes - outer);
+	      (const char *)frame + outer, bytes - outer);
 	assert_memory_equal(frame, wanted, bytes);
 	return packet;
 }

@@ -172,6 +172,11 @@ int rig_egress(struct rig *rig, struct rig_frame *frame, size_t *bytes)
 	return run(rig, rig->probe->progs.egress_probe, frame, bytes);
 }
 
+int rig_bundles(struct rig *rig, struct rig_frame *frame, size_t *bytes)
+{
+	return run(rig, rig->loader.skeleton->progs.wiresum_bundles, frame, bytes);
+}
+
 int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes)
 {
 	return run(rig, rig->probe->progs.do_nothing, frame, &bytes);

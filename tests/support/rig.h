@@ -19,6 +19,7 @@ struct rig_frame {
 	struct iphdr ip;
 	struct udphdr udp;
 	struct ws_packet packet;
+	struct ws_packet second;
 	char room_for_longer_headers[24];
 } __attribute__((packed));
 
@@ -53,9 +54,10 @@ struct ws_header rig_header(enum ws_kind kind, uint32_t child, uint32_t chunk, s
 size_t rig_frame(struct rig_frame *frame, const struct ws_packet *packet, uint32_t words);
 /* Each runs a program on the frame in place, and returns its verdict. */
 int rig_ingress(struct rig *rig, struct rig_frame *frame, size_t bytes);
-/* As rig_ingress(), for a frame that may grow. */
+/* As rig_ingress(), for a frame whose length may change. */
 int rig_stamp(struct rig *rig, struct rig_frame *frame, size_t *bytes);
 int rig_egress(struct rig *rig, struct rig_frame *frame, size_t *bytes);
+int rig_bundles(struct rig *rig, struct rig_frame *frame, size_t *bytes);
 int rig_do_nothing(struct rig *rig, struct rig_frame *frame, size_t bytes);
 
 /* Offers one row for each child, in a random order, and returns the result. */

@@ -152,7 +152,7 @@ static int offer_new(struct rig_frame *frame, size_t *bytes, struct ws_path path
 		     struct ws_packet packet, uint32_t words)
 {
 	ws_seal(&packet.header, packet.payload, words);
-	*bytes = frame_from(frame, path, &packet, words);
+	*bytes = frame_from(frame, path, &packet, ws_packet_bytes(words));
 	return offer(frame, bytes);
 }
 

@@ -37,7 +37,7 @@ static int offer(struct rig_frame *frame, size_t *bytes, struct ws_path path, en
 
 	ws_seal(&packet.header, packet.payload, WORDS);
 	path.vlan = child == HIDDEN_TAG ? 0 : path.vlan;
-	*bytes = frame_from(frame, path, &packet, WORDS);
+	*bytes = frame_from(frame, path, &packet, ws_packet_bytes(WORDS));
 	return rig_ingress(rig, frame, *bytes);
 }
 
@@ -53,7 +53,7 @@ static uint64_t hello(struct ws_path path, uint32_t child, uint64_t ticket,
 
 	struct ws_packet welcome = assert_addressed(&frame, bytes, path);
 
-	assert_int_equal(welcome.header.link_state, wanted);
+	assert_int_equal(welcome.header.terms.link_state, wanted);
 	return welcome.payload[0];
 }
 

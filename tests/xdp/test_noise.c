@@ -65,7 +65,7 @@ static size_t make_up(struct rig_frame *frame)
 	path.vlan = random_below(4) ? 0 : htons(7);
 	ws_seal(&packet.header, packet.payload, words);
 
-	size_t bytes = frame_from(frame, path, &packet, words);
+	size_t bytes = frame_from(frame, path, &packet, ws_packet_bytes(words));
 
 	/* These are too many to restore an address or the key by chance. */
 	if (!random_below(3))

@@ -22,6 +22,7 @@ static atomic_uint steps;
 struct racer {
 	struct rig rig;
 	uint32_t side;
+	bool sends_zeros; /* ahead of child 0's contributions, which are zeros too */
 	cpu_set_t cpu;
 	uint32_t wrong;
 };
@@ -31,6 +32,18 @@ static void meet(uint32_t times)
 	steps++;
 	while (steps < 2 * times)
 		sched_yield();
+}
+
+static void offer_zeros(struct racer *racer, struct ws_header header)
+{
+	struct ws_packet packet = { header, {} };
+	struct rig_frame frame;
+
+	packet.header.kind = WS_ZEROS;
+	memcpy(packet.payload, &(struct ws_zeros){ .chunks = 1, .words = WS_MAX_WORDS },
+	       sizeof(struct ws_zeros));
+	ws_seal(&packet.header, packet.payload, WS_ZEROS_WORDS);
+	rig_ingress(&racer->rig, &frame, rig_frame(&frame, &packet, WS_ZEROS_WORDS));
 }
 
 static void *race(void *context)
@@ -55,6 +68,8 @@ static void *race(void *context)
 		}
 		meet(i + 1);
 		for (struct rig_frame *frame = frames; frame < frames + CHILDREN; frame++) {
+			if (racer->sends_zeros && !frame->packet.header.child)
+				offer_zeros(racer, frame->packet.header);
 			if (rig_ingress(&racer->rig, frame, bytes) != XDP_REDIRECT)
 				continue;
 
@@ -67,10 +82,12 @@ static void *race(void *context)
 	return NULL;
 }
 
-static void make_inputs(void)
+static void make_inputs(bool has_zeros)
 {
 	for (int i = 0; i < INPUTS; i++) {
 		fill_rows(i % FAMILIES, WS_FLOAT32, inputs[i], CHILDREN);
+		if (has_zeros)
+			memset(inputs[i][0], 0, sizeof(rig_row));
 		for (uint32_t k = 0; k < 2 * WS_MAX_WORDS; k++) {
 			uint64_t values[CHILDREN];
 
@@ -82,23 +99,24 @@ static void make_inputs(void)
 	}
 }
 
-static void each_chunk_is_summed_once_and_right(void **state)
+static void run_race(bool has_zeros, uint64_t outcomes[WS_OUTCOMES])
 {
 	struct rig *rig = rig_open(true);
-	uint64_t outcomes[WS_OUTCOMES];
 	struct racer racers[2];
 	pthread_t threads[2];
 	cpu_set_t allowed;
 
-	(void)state;
-	make_inputs();
+	steps = 0;
+	make_inputs(has_zeros);
 	rig_plant(rig, CHILDREN, RIG_SLOTS);
 	assert_int_equal(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
 	assert_in_range(CPU_COUNT(&allowed), 2, CPU_SETSIZE);
 	for (int side = 0, cpu = 0; side < 2; side++, cpu++) {
 		while (!CPU_ISSET(cpu, &allowed))
 			cpu++;
-		racers[side] = (struct racer){ .rig = *rig, .side = side };
+		racers[side] = (struct racer){ .rig = *rig,
+					       .side = side,
+					       .sends_zeros = has_zeros && side };
 		CPU_SET(cpu, &racers[side].cpu);
 		assert_int_equal(pthread_create(&threads[side], NULL, race, &racers[side]), 0);
 	}
@@ -107,15 +125,34 @@ static void each_chunk_is_summed_once_and_right(void **state)
 	assert_int_equal(racers[0].wrong + racers[1].wrong, 0);
 	assert_ok(ws_loader_read_outcomes(&rig->loader, outcomes));
 	assert_int_equal(outcomes[WS_REDUCED], chunks);
-	assert_int_equal(outcomes[WS_STORED], (CHILDREN - 1) * chunks);
 	/* Had one side run after the other, all its packets would have been repeats. */
 	assert_true(outcomes[WS_DROP_DUPLICATE] > 0);
 	rig_close(rig);
 }
 
+static void each_chunk_is_summed_once_and_right(void **state)
+{
+	uint64_t outcomes[WS_OUTCOMES];
+
+	(void)state;
+	run_race(false, outcomes);
+	assert_int_equal(outcomes[WS_STORED], (CHILDREN - 1) * chunks);
+}
+
+static void so_it_is_beside_zeros_that_may_be_refused(void **state)
+{
+	uint64_t outcomes[WS_OUTCOMES];
+
+	(void)state;
+	run_race(true, outcomes);
+}
+
 int main(int argc, char **argv)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(each_chunk_is_summed_once_and_right) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_chunk_is_summed_once_and_right),
+		cmocka_unit_test(so_it_is_beside_zeros_that_may_be_refused),
+	};
 
 	if (argc > 2 && !strcmp(argv[2], "--emulated"))
 		chunks /= 20;

@@ -30,6 +30,13 @@ static bool tend(struct ws_engine *engine, struct ws_tenant *tenant)
 	const struct ws_stage *stage = &tenant->order.stage;
 
 	if (stage->has_parent && !ws_uplink_is_ready(&tenant->uplink)) {
+		if (engine->xdp && tenant->uplink.frame_packets > 1) { /* it relays frames whole */
+			uint32_t least = ws_links_least_frame(&engine->loader.pool, stage);
+
+			tenant->uplink.is_held = !least;
+			tenant->uplink.frame_packets = MIN(least ?: WS_MAX_XDP_PACKETS,
+							   WS_MAX_XDP_PACKETS);
+		}
 		engine->udp.source = tenant->order.source;
 		ws_uplink_greet(&tenant->uplink, &engine->udp);
 		engine->udp.source = (struct ws_ip){};
@@ -208,7 +215,9 @@ int ws_engine_install(struct ws_engine *engine, const json_t *order)
 		.order = read,
 		.uplink = { .link = link,
 			    .hello = ws_hello_from(&read.key, read.stage.place),
-			    .words = ws_words_in_mtu(read.mtu, ws_ip_is_v4(&read.parent.ip)) },
+			    .words = ws_words_in_mtu(read.mtu, ws_ip_is_v4(&read.parent.ip)),
+			    .frame_packets = ws_packets_in_mtu(read.mtu,
+							       ws_ip_is_v4(&read.parent.ip)) },
 	};
 	engine->pause_ns = FIRST_PAUSE_NS;
 	on_greeting_due(-1, 0, engine);

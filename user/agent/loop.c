@@ -5,9 +5,11 @@
 
 #include "user/agent/netlink.h"
 #include "user/base/error.h"
+#include "user/base/ethtool.h"
 #include "user/plan/plan.h"
 
 #define FAR_END "wiresum1"
+#define MTU 3000 /* holds the longest frame that XDP takes */
 
 static int add_pair(struct nl_sock *netlink)
 {
@@ -20,6 +22,8 @@ static int add_pair(struct nl_sock *netlink)
 
 	rtnl_link_set_name(near, WS_LOOP_NEAR_END);
 	rtnl_link_set_name(far, FAR_END);
+	rtnl_link_set_mtu(near, MTU);
+	rtnl_link_set_mtu(far, MTU);
 
 	int error = rtnl_link_add(netlink, near, NLM_F_CREATE | NLM_F_EXCL);
 
@@ -54,6 +58,7 @@ int ws_loop_open(struct ws_loader *loader)
 	int status = ws_loader_attach(loader, WS_LOOP_NEAR_END) ?:
 								  ws_loader_attach(loader, FAR_END);
 
+	status = status ?: ws_turn_on_gro(FAR_END);
 	status = status ?: ws_loader_add_address(loader, &v4, 0);
 	return status ?: ws_loader_add_address(loader, &v6, 0);
 }

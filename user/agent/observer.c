@@ -70,7 +70,7 @@ static void send_probe(struct ws_observer *observer, struct ws_probe probe)
 	struct ws_header header = { .version = WS_VERSION,
 				    .kind = WS_PROBE,
 				    .key = observer->node.probe_key };
-	struct ws_endpoint first = { .ip = probe.arcs[0].to, .port = WS_AGGREGATOR_PORT };
+	struct ws_path first = { .remote = { .ip = probe.arcs[0].to, .port = WS_AGGREGATOR_PORT } };
 
 	probe.sequence = observer->ticks;
 	probe.sent_ns = ws_now_ns() + observer->node.clock_offset_ns;

@@ -110,7 +110,7 @@ void ws_station_remove(struct ws_station *station, const struct ws_stage_key *ke
 static void queue_burst(struct ws_udp *udp, const struct burst *burst, const struct ws_link *to)
 {
 	for (uint32_t i = 0; i < burst->count; i++)
-		ws_udp_queue(udp, &to->path.remote, &burst->sums[i].header, burst->sums[i].payload,
+		ws_udp_queue(udp, &to->path, &burst->sums[i].header, burst->sums[i].payload,
 			     burst->sums[i].words);
 }
 
@@ -147,9 +147,11 @@ static void add_to_burst(struct ws_station *station, struct post *post, struct b
 		ws_station_flush(station);
 }
 
-static void answer(struct ws_station *station, struct post *post, enum ws_outcome outcome)
+static void answer(struct ws_station *station, struct post *post, enum ws_outcome outcome,
+		   const struct ws_path *from)
 {
 	struct ws_work *work = &station->work;
+	struct ws_path path = link_of(post, work->answer_link)->path;
 
 	work->packet.header.checksum = ws_work_checksum(work);
 	if (ws_answers_all(outcome) || outcome == WS_FORWARDED) {
@@ -158,8 +160,8 @@ static void answer(struct ws_station *station, struct post *post, enum ws_outcom
 	}
 	if (station->has_sums) /* a query or a status must not overtake the sum that it is about */
 		ws_station_flush(station);
-	ws_udp_queue(station->udp, &link_of(post, work->answer_link)->path.remote,
-		     &work->packet.header,
+	path.frame_packets = outcome == WS_WELCOMED ? from->frame_packets : 1;
+	ws_udp_queue(station->udp, &path, &work->packet.header,
 		     memcpy(ws_udp_stage(station->udp), work->packet.payload,
 			    (size_t)work->words * WS_WORD_BYTES),
 		     work->words);
@@ -167,14 +169,14 @@ static void answer(struct ws_station *station, struct post *post, enum ws_outcom
 
 static enum ws_outcome offer(struct ws_station *station, struct post *post,
 			     const struct ws_packet *packet, uint32_t words,
-			     const struct ws_endpoint *from)
+			     const struct ws_path *from)
 {
 	struct ws_work *work = &station->work;
-	/* A parent with several addresses may answer from another than we dialled. */
-	struct ws_path path = { .remote = ws_goes_down(packet->header.kind) ?
-						  link_of(post, WS_PARENT)->path.remote :
-						  *from };
+	struct ws_path path = *from;
 
+	if (ws_goes_down(
+		    packet->header.kind)) /* a parent may answer from another address of its own */
+		path.remote = link_of(post, WS_PARENT)->path.remote;
 	memcpy(&work->packet, packet, ws_packet_bytes(words));
 	work->words = words;
 	work->pool = post->pool;
@@ -186,18 +188,41 @@ static enum ws_outcome offer(struct ws_station *station, struct post *post,
 	if (ws_made_sum(outcome))
 		ws_count_sum(&post->counters, work);
 	if (ws_answers_all(outcome) || ws_answers_one(outcome))
-		answer(station, post, outcome);
+		answer(station, post, outcome, from);
+	return outcome;
+}
+
+/* Here a result needs no frame to leave in, so a run is just its contributions. */
+static enum ws_outcome offer_zeros(struct ws_station *station, struct post *post,
+				   const struct ws_packet *packet, uint32_t words,
+				   const struct ws_path *from)
+{
+	const struct ws_zeros *zeros = (const struct ws_zeros *)packet->payload;
+	enum ws_outcome outcome = WS_DROP_UNSUPPORTED;
+	struct ws_packet one = {};
+
+	for (uint32_t place = 0; ws_zeros_are_sound(zeros, words) && place < zeros->chunks;
+	     place++) {
+		ws_zeros_header(&one.header, &packet->header, zeros, place);
+		ws_seal(&one.header, one.payload, zeros->words);
+		outcome = offer(station, post, &one, zeros->words, from);
+	}
 	return outcome;
 }
 
 void ws_station_take(void *station, const struct ws_packet *packet, uint32_t words,
-		     const struct ws_endpoint *from)
+		     const struct ws_path *from)
 {
 	struct ws_stage_key key = ws_stage_key_of(&packet->header);
 	struct ws_station *self = station;
 	struct post *post = find(self, &key);
 
-	self->outcomes[post ? offer(self, post, packet, words, from) : WS_DROP_UNKNOWN_KEY]++;
+	if (!post)
+		self->outcomes[WS_DROP_UNKNOWN_KEY]++;
+	else if (packet->header.kind == WS_ZEROS)
+		self->outcomes[offer_zeros(self, post, packet, words, from)]++;
+	else
+		self->outcomes[offer(self, post, packet, words, from)]++;
 }
 
 const uint64_t *ws_station_outcomes(const struct ws_station *station)

@@ -20,7 +20,7 @@ void ws_station_remove(struct ws_station *station, const struct ws_stage_key *ke
 
 /* A ws_packet_handler. */
 void ws_station_take(void *station, const struct ws_packet *packet, uint32_t words,
-		     const struct ws_endpoint *from);
+		     const struct ws_path *from);
 /* Sends the answers to what has been taken. */
 void ws_station_flush(struct ws_station *station);
 

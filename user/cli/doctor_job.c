@@ -55,7 +55,7 @@ static void report_mtu(wiresum_comm *comm)
 		lowest = one->mtu < lowest->mtu ? one : lowest;
 	if (bytes >= ws_words_in_mtu(1500, is_v4) * WS_WORD_BYTES)
 		ws_finding(WS_FINE, "MTU", "chunks have %u bytes", bytes);
-	else if (bytes == comm->roster.words * WS_WORD_BYTES)
+	else if (bytes == ws_words_in_mtu(lowest->mtu, is_v4) * WS_WORD_BYTES)
 		ws_finding(WS_NOTE, "MTU", "chunks have only %u bytes, since %s has an MTU of %d",
 			   bytes, ws_ip_text(&lowest->ip).text, lowest->mtu);
 	else

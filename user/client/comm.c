@@ -39,7 +39,7 @@ void ws_comm_close(struct wiresum_comm *comm)
 }
 
 static void take_packet(void *context, const struct ws_packet *packet, uint32_t words,
-			const struct ws_endpoint *from)
+			const struct ws_path *from)
 {
 	struct wiresum_comm *comm = context;
 	struct ws_course *next = comm->greeting.course;
@@ -104,10 +104,13 @@ struct ws_wake ws_comm_step(struct wiresum_comm *comm)
 
 	int packets = ws_udp_receive(&stream->udp, take_packet, comm);
 
+	do {
+		packets += ws_udp_take_mail(&stream->udp, take_packet, comm);
+		flush_stages(comm->course);
+		flush_stages(comm->greeting.course);
+	} while (stream->udp.mail_count);
 	if (packets)
 		comm->heard_ns = stream->now_ns;
-	flush_stages(comm->course);
-	flush_stages(comm->greeting.course);
 	ws_stream_retire(stream);
 	ws_stream_send(stream);
 	ws_ending_check(comm);
@@ -120,7 +123,7 @@ struct ws_wake ws_comm_step(struct wiresum_comm *comm)
 	struct ws_wake wake = next_wake(comm, packets);
 	int64_t greeting_ns = ws_greeting_step(comm);
 
-	wake.at_ns = MIN(wake.at_ns, greeting_ns);
+	wake.at_ns = wake.on_packet && stream->udp.mail_count ? 0 : MIN(wake.at_ns, greeting_ns);
 	return wake;
 }
 

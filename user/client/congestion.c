@@ -5,6 +5,7 @@
 #define LEAST_WINDOW 4
 #define SHORT_QUEUE_NS (2 * WS_MS) /* rides out a rank's naps */
 #define SHORT_QUEUE_CHUNKS 32
+#define FIRST_QUEUE_NS (4 * WS_MS) /* until a loss: on fast links the cores need long batches */
 #define EMPTY_PATH_GROWTH 1.25
 #define BRIM_STEPS 40
 #define LONGEST_QUEUE_CHUNKS 256
@@ -58,6 +59,9 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 	congestion->enough = chunks_per_ns * (double)path_ns +
 			     MIN(chunks_per_ns * SHORT_QUEUE_NS, congestion->spare);
 	congestion->goal = congestion->enough;
+	if (!congestion->has_lost)
+		congestion->goal = chunks_per_ns * (double)path_ns +
+				   MIN(chunks_per_ns * FIRST_QUEUE_NS, LONGEST_QUEUE_CHUNKS);
 	if (congestion->least_in_round_ns - path_ns < MIN(path_ns / 8, SHORT_QUEUE_NS / 4))
 		congestion->goal = MAX(congestion->goal, EMPTY_PATH_GROWTH * congestion->window);
 	heed_brim(congestion, now_ns);
@@ -98,6 +102,7 @@ void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, 
 void ws_congestion_on_loss(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns)
 {
 	congestion->lost_in_round++;
+	congestion->has_lost = true;
 	if (sent_ns < congestion->cut_ns || congestion->window <= congestion->enough)
 		return;
 	congestion->brim_ns = congestion->last_round_ns;

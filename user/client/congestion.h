@@ -11,9 +11,10 @@
 struct ws_congestion {
 	double window;
 	double most;
-	double enough;	  /* fills the path and a short queue, at the rate of the last round */
-	double spare;	  /* the most chunks in that queue */
-	double goal;	  /* for quick growth in this round */
+	double enough; /* fills the path and a short queue, at the rate of the last round */
+	double spare;  /* the most chunks in that queue */
+	double goal;   /* for quick growth in this round */
+	bool has_lost;
 	bool is_limit;	  /* the sender has more than the window lets it send */
 	int64_t round_ns; /* a round ends with the result of a chunk that was sent after this */
 	int64_t burst_ns; /* the end of the burst that follows a pause, whose first chunks meet no

@@ -49,6 +49,10 @@ static void approach(const struct builder *builder, struct ws_link *link, uint32
 	*added = (struct ws_approach){ builder->model, target->site, builder->tree->sites[0] };
 	added->uplink.link = link;
 	added->uplink.hello = ws_hello_from(&key, target->place);
+	if (target->site.kind == WS_IN_XDP) {
+		added->uplink.frame_packets = MIN(added->uplink.frame_packets, WS_MAX_XDP_PACKETS);
+		added->uplink.hello.terms.has_lanes = course->is_fast && !from_level;
+	}
 }
 
 /* `parent` is NULL for a root. */
@@ -142,7 +146,7 @@ static bool is_even(const struct ws_plan *plan)
 }
 
 int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan, struct ws_udp *udp,
-		   uint32_t words, bool may_shrink, struct ws_course **opened)
+		   uint32_t words, struct ws_course **opened)
 {
 	static const enum wiresum_path paths[] = { [WS_IN_XDP] = WIRESUM_PATH_XDP,
 						   [WS_IN_AGENT] = WIRESUM_PATH_AGENT,
@@ -156,14 +160,18 @@ int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan,
 		course->key = whole->key;
 		course->trees = whole->tree_count;
 		course->turn = whole->turn;
+		course->is_fast = whole->turn > WS_USUAL_TURN;
 		course->limit_bps = whole->limit_bps;
 		course->is_even = is_even(whole) && !roster->on_one_host;
 		course->path = paths[ws_plan_kind(whole)];
 	}
-	if (may_shrink && whole->mtu)
-		words = MIN(words,
-			    ws_words_in_mtu(whole->mtu, ws_ip_is_v4(&roster->ranks[0].udp.ip)));
-	builder.model = (struct ws_uplink){ .words = words, .may_shrink = may_shrink };
+
+	bool is_v4 = ws_ip_is_v4(&roster->ranks[0].udp.ip);
+	int mtu = MIN(roster->mtu, whole->mtu ?: INT_MAX);
+
+	builder.model = (struct ws_uplink){ .words = words ?: ws_words_in_mtu(mtu, is_v4),
+					    .may_shrink = !words,
+					    .frame_packets = ws_packets_in_mtu(mtu, is_v4) };
 	for (; !status && builder.tree_number < whole->tree_count; builder.tree_number++) {
 		builder.tree = &whole->trees[builder.tree_number];
 		course->levels = MAX(course->levels,
@@ -185,7 +193,7 @@ void ws_course_close(struct ws_course *course)
 }
 
 bool ws_course_take(struct ws_course *course, const struct ws_packet *packet, uint32_t words,
-		    const struct ws_endpoint *from)
+		    const struct ws_path *from)
 {
 	const struct ws_header *header = &packet->header;
 
@@ -195,7 +203,7 @@ bool ws_course_take(struct ws_course *course, const struct ws_packet *packet, ui
 		return true;
 	}
 	if (header->kind == WS_WELCOME && header->tree < course->trees)
-		ws_link_take_welcome(&course->legs[header->tree].link, packet, words);
+		ws_link_take_welcome(&course->legs[header->tree].link, packet, words, from);
 	return header->kind == WS_WELCOME || header->tree >= course->trees;
 }
 

@@ -28,6 +28,7 @@ struct ws_course {
 	uint32_t trees;
 	uint32_t turn;
 	uint64_t limit_bps; /* or 0 */
+	bool is_fast;	    /* its links are, so chunks go to XDP by several lanes */
 	bool is_even;	    /* its trees are alike, so short calls take turns among them */
 	uint32_t levels;    /* of the deepest */
 	struct ws_leg legs[WS_MAX_TREES];
@@ -36,15 +37,14 @@ struct ws_course {
 	struct ws_approach approaches[WS_MAX_TREES * WS_MAX_LEVELS];
 };
 
-/* `words` is the payload that its paths must carry, or with `may_shrink` the most that is wanted.
- */
+/* `words` is the payload that its paths must carry, or 0 to find out how much they can. */
 int ws_course_open(const struct ws_roster *roster, int rank, const json_t *plan, struct ws_udp *udp,
-		   uint32_t words, bool may_shrink, struct ws_course **opened);
+		   uint32_t words, struct ws_course **opened);
 void ws_course_close(struct ws_course *course);
 
 /* Takes a packet with the course's key. Returns false for one that is the stream's. */
 bool ws_course_take(struct ws_course *course, const struct ws_packet *packet, uint32_t words,
-		    const struct ws_endpoint *from);
+		    const struct ws_path *from);
 /* Sets the message, and returns the status. */
 int ws_explain_silence(const struct ws_link *link, const struct ws_udp *udp,
 		       const struct ws_roster *roster);

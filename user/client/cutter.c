@@ -18,9 +18,8 @@ static size_t grain_of(struct ws_codec codec)
 
 static bool is_zero(const char *values, size_t bytes)
 {
-	static const char zeros[GRAIN_BYTES];
-
-	return !*(const ws_loose_u64 *)values && !memcmp(values, zeros, bytes);
+	return (bytes < sizeof(__u64) ? !*values : !*(const ws_loose_u64 *)values) &&
+	       !memcmp(values, values + 1, bytes - 1);
 }
 
 static bool has_bit(const struct ws_census *census, size_t grain)
@@ -77,6 +76,7 @@ static void gather_runs(struct ws_cutter *cutter, const struct ws_tensor *tensor
 	size_t grain = grain_of(tensor->codec);
 	size_t room = tensor->codec.chunk_bytes;
 
+	piece->is_counted = true;
 	piece->has_room = !has_bit(census, howmany(census->end - census->start, grain));
 	while (room && cutter->offset < census->end && piece->run_count < WS_MOST_RUNS) {
 		size_t limit = MIN(cutter->offset + room, census->end);
@@ -138,6 +138,15 @@ bool ws_cut(struct ws_cutter *cutter, const struct ws_tensor *tensor, struct ws_
 	if (ws_piece_is_last(piece, tensor))
 		cutter->offset = 0;
 	return true;
+}
+
+bool ws_piece_is_zero(const struct ws_piece *piece, const struct ws_tensor *tensor)
+{
+	for (const struct ws_run *run = piece->runs; run < piece->runs + piece->run_count; run++) {
+		if (!is_zero(tensor->input + piece->offset + run->start, run->bytes))
+			return false;
+	}
+	return piece->run_count;
 }
 
 const void *ws_piece_load(const struct ws_piece *piece, const struct ws_tensor *tensor, __u64 *room)

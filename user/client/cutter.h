@@ -30,7 +30,8 @@ struct ws_piece {
 	size_t end;
 	uint32_t words; /* of payload */
 	uint16_t run_count;
-	bool has_room; /* no rank's window was narrow when it took this piece's census */
+	bool is_counted; /* a census has shown that it is not zero on all ranks */
+	bool has_room;	 /* no rank's window was narrow when it took this piece's census */
 	struct ws_run {
 		uint32_t start; /* after `offset` */
 		uint32_t bytes;
@@ -66,6 +67,8 @@ static inline bool ws_piece_is_last(const struct ws_piece *piece, const struct w
  * leaves something out. After a last piece it is ready for another tensor.
  */
 bool ws_cut(struct ws_cutter *cutter, const struct ws_tensor *tensor, struct ws_piece *piece);
+/* Never of a census. */
+bool ws_piece_is_zero(const struct ws_piece *piece, const struct ws_tensor *tensor);
 /* Returns the payload, which is `room` unless it can be sent from where it is. */
 const void *ws_piece_load(const struct ws_piece *piece, const struct ws_tensor *tensor,
 			  __u64 *room);

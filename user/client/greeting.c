@@ -25,15 +25,14 @@ static void tell_captain(struct wiresum_comm *comm, int64_t number, json_t *outc
 void ws_greeting_on_plan(struct wiresum_comm *comm, const json_t *event)
 {
 	struct ws_greeting *greeting = &comm->greeting;
-	uint32_t words = comm->course ? comm->stream.chunk_bytes / WS_WORD_BYTES :
-					comm->roster.words;
+	uint32_t words = comm->course ? comm->stream.chunk_bytes / WS_WORD_BYTES : 0;
 
 	if (comm->change.holdings)
 		return;
 	drop_course(comm);
 
 	int status = ws_course_open(&comm->roster, comm->crew.rank, json_object_get(event, "plan"),
-				    &comm->stream.udp, words, !comm->course, &greeting->course);
+				    &comm->stream.udp, words, &greeting->course);
 
 	if (!greeting->course) {
 		tell_captain(comm, ws_number_in(event, "number"), ws_failure_message(status));

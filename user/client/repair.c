@@ -11,6 +11,11 @@
 		      */
 #define SILENT_QUERIES 10
 #define SILENT_ROUND_TRIPS 4
+#define SETBACK 8 /* a loss outweighs so many results */
+#define MOST_SETBACKS (32 * SETBACK)
+#define PLAIN_NS (5 * WS_SECOND)
+#define FEWEST_WHOLE_CHUNKS 64
+#define MOST_WHOLE_CHUNKS 4096
 
 static void set_timer(struct ws_stream *stream)
 {
@@ -31,17 +36,51 @@ void ws_repair_restart_timer(struct ws_stream *stream)
 	set_timer(stream);
 }
 
-static void overtake(struct ws_stream *stream, struct ws_route *route, int64_t sent_ns)
+static void overtake(struct ws_stream *stream, const struct ws_chunk *chunk, int64_t sent_ns)
 {
-	route->overtaken_ns = MAX(route->overtaken_ns, sent_ns);
+	int64_t *overtaken_ns = &chunk->route->overtaken_ns[chunk->lane];
+
+	*overtaken_ns = MAX(*overtaken_ns, sent_ns);
 	stream->repair.due = true;
 }
 
 void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk)
 {
-	chunk->route->unanswered = 0;
+	struct ws_route *route = chunk->route;
+
+	route->unanswered = 0;
+	route->setbacks -= route->setbacks > 0;
+	route->whole_chunks -= chunk->is_elided && route->whole_chunks;
 	ws_repair_restart_timer(stream);
-	overtake(stream, chunk->route, chunk->first_sent_ns);
+	overtake(stream, chunk, chunk->first_sent_ns);
+}
+
+/* A firewall may stop the lanes, or a path may cease to carry long frames. */
+static void note_loss(struct ws_stream *stream, const struct ws_chunk *chunk)
+{
+	struct ws_route *route = chunk->route;
+
+	ws_congestion_on_loss(&stream->congestion, chunk->last_sent_ns, stream->now_ns);
+	route->setbacks = MIN(route->setbacks + SETBACK, MOST_SETBACKS);
+	if (route->setbacks == MOST_SETBACKS)
+		route->plain_until_ns = stream->now_ns + PLAIN_NS;
+}
+
+/* The rest of its run goes whole too. So does what follows, for longer if this rank is often last.
+ */
+static void note_refusal(struct ws_stream *stream, const struct ws_chunk *chunk, int64_t asked_ns)
+{
+	struct ws_route *route = chunk->route;
+
+	route->whole_chunks = MIN(2 * route->whole_chunks + FEWEST_WHOLE_CHUNKS, MOST_WHOLE_CHUNKS);
+	route->whole_left = route->whole_chunks;
+	for (uint32_t number = chunk->number; number != WS_FIRST_CHUNK + route->sent; number++) {
+		struct ws_chunk *next = &stream->window[route->places[number % WS_WINDOW]];
+
+		if (!next->is_elided || next->last_sent_ns > asked_ns)
+			break;
+		next->lost = true;
+	}
 }
 
 void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
@@ -61,14 +100,16 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 	bool lost = ws_status_wants(status->payload[0],
 				    stream->course->legs[status->header.tree].place);
 
-	if (lost && !chunk->lost)
-		ws_congestion_on_loss(&stream->congestion, chunk->last_sent_ns, stream->now_ns);
+	if (lost && !chunk->lost && chunk->is_elided && status->payload[0])
+		note_refusal(stream, chunk, asked_ns);
+	else if (lost && !chunk->lost)
+		note_loss(stream, chunk);
 	if (!lost)
 		chunk->route->unanswered = 0;
 	chunk->lost = lost;
 	repair->due |= chunk->lost;
 	if (chunk->lost && repair->rounds) /* a silence that began with one loss may hide more */
-		overtake(stream, chunk->route, asked_ns);
+		overtake(stream, chunk, asked_ns);
 }
 
 void ws_repair_send(struct ws_stream *stream)
@@ -90,14 +131,14 @@ void ws_repair_send(struct ws_stream *stream)
 
 		if (chunk->lost) {
 			stream->statistics.repeats++;
-			ws_stream_contribute(stream, chunk);
+			ws_post_contribution(stream, chunk);
 		} else if (timer_fired && !(trees_asked & tree)) { /* each tree's oldest chunk */
 			trees_asked |= tree;
 			if (!route->unanswered++)
 				route->silent_since_ns = stream->now_ns;
-			ws_stream_query(stream, chunk);
-		} else if (chunk->last_mentioned_ns < route->overtaken_ns) {
-			ws_stream_query(stream, chunk);
+			ws_post_query(stream, chunk);
+		} else if (chunk->last_mentioned_ns < route->overtaken_ns[chunk->lane]) {
+			ws_post_query(stream, chunk);
 		}
 	}
 	repair->due = false;

@@ -108,7 +108,7 @@ void ws_roster_read(struct ws_roster *roster, const json_t *introductions)
 
 	demand->ranks = (int)json_array_size(introductions);
 	roster->on_one_host = true;
-	roster->words = WS_MAX_WORDS;
+	roster->mtu = INT_MAX;
 	for (int rank = 0; rank < demand->ranks; rank++) {
 		const json_t *one = json_array_get(introductions, rank);
 		struct ws_berth *berth = &roster->ranks[rank];
@@ -122,8 +122,7 @@ void ws_roster_read(struct ws_roster *roster, const json_t *introductions)
 		berth->udp = (struct ws_endpoint){ .ip = host.ip,
 						   .port = ws_number_in(one, "port") };
 		roster->on_one_host &= berth->host == 0;
-		roster->words = MIN(roster->words,
-				    ws_words_in_mtu(host.mtu, ws_ip_is_v4(&host.ip)));
+		roster->mtu = MIN(roster->mtu, host.mtu);
 		demand->round_trip_ns = MAX(demand->round_trip_ns,
 					    ws_number_in(one, "round_trip_ns"));
 		demand->only_xdp |= ws_flag_in(one, "require_xdp");

@@ -8,7 +8,7 @@
 struct ws_roster {
 	struct ws_demand demand;
 	bool on_one_host;
-	uint32_t words; /* that fit every rank's interface */
+	int mtu; /* the least of the ranks' interfaces' */
 	struct ws_berth {
 		struct ws_endpoint udp;
 		int host; /* the first rank that shares its network stack */

@@ -2,12 +2,10 @@
 
 #include <string.h>
 
-#include "bpf/seal.h"
 #include "user/base/base.h"
 
 #define FIRST_WINDOW 64
 #define FIRST_TURNS 4 /* on slow links that is less, or the first burst would pass for the path */
-#define SAMPLE_EVERY_NS (50 * WS_MS)
 #define PACE_BURST_NS (10 * WS_MS)
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
@@ -91,87 +89,6 @@ static bool cut_chunk(struct ws_stream *stream)
 	return true;
 }
 
-static struct ws_header header_for(struct ws_stream *stream, struct ws_chunk *chunk, uint8_t kind)
-{
-	stream->stamp_ns = MAX(stream->stamp_ns + WS_TICK_NS, stream->now_ns & -WS_TICK_NS);
-	chunk->last_mentioned_ns = stream->stamp_ns;
-
-	size_t tree = chunk->route - stream->routes;
-
-	return (struct ws_header){ .version = WS_VERSION,
-				   .kind = kind,
-				   .tree = tree,
-				   .level = 1,
-				   .chunk = chunk->number,
-				   .key = stream->course->key,
-				   .child = stream->course->legs[tree].place };
-}
-
-static void seal_and_queue(struct ws_stream *stream, struct ws_header *header, const void *payload,
-			   uint32_t words)
-{
-	ws_seal(header, payload, words);
-	ws_udp_queue(&stream->udp, &stream->course->legs[header->tree].link.path.remote, header,
-		     payload, words);
-}
-
-static struct ws_call call_of(const struct ws_chunk *chunk)
-{
-	struct ws_codec codec = chunk->request->tensor.codec;
-	uint32_t remaining = (chunk->request->tensor.bytes - chunk->piece.offset) /
-			     ws_type_bytes(codec.type);
-
-	if (chunk->piece.census)
-		return (struct ws_call){ remaining, WS_UINT64, .op = WS_OR };
-	return (struct ws_call){ remaining, codec.wire_type, chunk->request->op, codec.encoding,
-				 ends_call(chunk) };
-}
-
-/* Reads the caller's input each time: even in place, that is intact until the result comes. */
-void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk)
-{
-	struct ws_header header = header_for(stream, chunk, WS_CONTRIBUTION);
-	uint32_t words = chunk->piece.words;
-	uint64_t frame_bytes = ws_frame_bytes(words);
-	const void *payload = ws_piece_load(&chunk->piece, &chunk->request->tensor,
-					    ws_udp_stage(&stream->udp));
-
-	header.call = call_of(chunk);
-	chunk->last_sent_ns = stream->stamp_ns;
-	chunk->lost = false;
-	chunk->route->wire_bytes[0] += frame_bytes;
-	if (stream->course->limit_bps)
-		stream->paced_ns =
-			MAX(stream->paced_ns, stream->now_ns) +
-			(int64_t)(8 * WS_SECOND * frame_bytes / stream->course->limit_bps);
-	seal_and_queue(stream, &header, payload, words);
-}
-
-void ws_stream_query(struct ws_stream *stream, struct ws_chunk *chunk)
-{
-	static const __u64 room_for_the_answer;
-	struct ws_header header = header_for(stream, chunk, WS_QUERY);
-
-	header.query.stamp = stream->stamp_ns / WS_TICK_NS;
-	stream->statistics.queries++;
-	seal_and_queue(stream, &header, &room_for_the_answer, 1);
-}
-
-/* A full packet has no room for INT, so now and then a short one takes the same way. */
-static void send_sample(struct ws_stream *stream, struct ws_chunk *chunk)
-{
-	struct ws_header header = header_for(stream, chunk, WS_SAMPLE);
-
-	ws_udp_flush(&stream->udp); /* so that it leaves when it says */
-
-	__u64 *sent_ns = ws_udp_stage(&stream->udp);
-
-	stream->sample_ns = stream->now_ns + SAMPLE_EVERY_NS;
-	*sent_ns = ws_now_ns();
-	seal_and_queue(stream, &header, sent_ns, 1);
-	ws_udp_flush(&stream->udp);
-}
-
 /*
  * Gives the next run of chunks, which can leave in one datagram, to the tree that is furthest
  * behind its share. A call starts in a tree that its number alone picks, so unequal calls meet.
@@ -218,9 +135,7 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 	chunk->route = route;
 	chunk->number = WS_FIRST_CHUNK + route->sent++;
 	route->places[chunk->number % WS_WINDOW] = chunk - stream->window;
-	if (stream->now_ns >= stream->sample_ns && stream->course->legs[stream->run_tree].is_to_xdp)
-		send_sample(stream, chunk);
-	ws_stream_contribute(stream, chunk);
+	ws_post_first(stream, chunk);
 	chunk->first_sent_ns = chunk->last_sent_ns;
 	return true;
 }
@@ -266,7 +181,7 @@ void ws_stream_send(struct ws_stream *stream)
 	if (was_idle)
 		stream->congestion.burst_ns = stream->stamp_ns;
 	stream->congestion.is_limit = stream->flying >= (uint32_t)stream->congestion.window;
-	ws_udp_flush(&stream->udp);
+	ws_post_flush(stream);
 }
 
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result)

@@ -13,6 +13,8 @@
 #include "user/client/cutter.h"
 #include "user/plan/rhythm.h"
 
+#define WS_LANE_RUN 88 /* chunks in a row, which fill two bundles */
+
 struct wiresum_request {
 	STAILQ_ENTRY(wiresum_request) link;
 	struct wiresum_comm *comm;
@@ -42,6 +44,8 @@ struct ws_chunk {
 	struct ws_route *route; /* once it has been sent under the present plan */
 	uint32_t number;	/* within its tree */
 	bool lost;		/* it or its result: send it again */
+	bool is_elided;		/* it went in a run of zeros */
+	uint8_t lane;		/* the same on all ranks, so results keep their order within it */
 	int64_t first_sent_ns;
 	int64_t last_sent_ns;
 	int64_t last_mentioned_ns; /* in a contribution or a query */
@@ -51,11 +55,15 @@ struct ws_chunk {
 struct ws_route {
 	uint32_t sent;
 	uint32_t retired;
-	int64_t credit;	      /* towards its share of the call */
-	int64_t quickest_ns;  /* of its results */
-	int64_t overtaken_ns; /* what was sent before this should have been answered */
-	uint32_t unanswered;  /* timer queries since one of this rank's chunks got through */
+	int64_t credit;			/* towards its share of the call */
+	int64_t quickest_ns;		/* of its results */
+	int64_t overtaken_ns[WS_LANES]; /* what was sent before this should have been answered */
+	uint32_t unanswered; /* timer queries since one of this rank's chunks got through */
 	int64_t silent_since_ns;
+	uint32_t setbacks;	    /* rises with its own losses, and falls with results */
+	int64_t plain_until_ns;	    /* no lanes and no long frames, which may be what gets lost */
+	uint32_t whole_left;	    /* chunks to go without runs of zeros, since one was refused */
+	uint32_t whole_chunks;	    /* for how long, last time */
 	uint64_t wire_bytes[2];	    /* out and in, since the controller was last told */
 	uint16_t places[WS_WINDOW]; /* from a chunk's number to its place in the window */
 };
@@ -65,6 +73,13 @@ struct ws_repair {
 	int64_t timer_ns;
 	uint32_t rounds; /* that the timer has fired since the last result */
 	bool due;	 /* some chunk may be lost or overtaken */
+};
+
+/* Chunks that are launched, and whose packet may yet stand for more. */
+struct ws_zero_run {
+	struct ws_header header;
+	struct ws_zeros zeros;
+	uint8_t lane;
 };
 
 struct ws_stream {
@@ -97,6 +112,7 @@ struct ws_stream {
 	uint64_t phase_results;
 	int64_t held_ns;  /* until then no new chunk of a long call is sent */
 	int64_t paced_ns; /* when all so far would have been sent, at the course's limit */
+	struct ws_zero_run zero_run;
 	struct ws_repair repair;
 	struct ws_congestion congestion;
 	struct wiresum_statistics statistics;
@@ -132,8 +148,13 @@ void ws_request_finish(struct wiresum_request *request, int status, const char *
 /* With the wait that is going on now. */
 int64_t ws_stream_waited_ns(struct ws_stream *stream);
 
-void ws_stream_contribute(struct ws_stream *stream, struct ws_chunk *chunk);
-void ws_stream_query(struct ws_stream *stream, struct ws_chunk *chunk);
+/* post.c */
+
+/* Queues a chunk that has just got its route: as a contribution, or in a run of zeros. */
+void ws_post_first(struct ws_stream *stream, struct ws_chunk *chunk);
+void ws_post_contribution(struct ws_stream *stream, struct ws_chunk *chunk);
+void ws_post_query(struct ws_stream *stream, struct ws_chunk *chunk);
+void ws_post_flush(struct ws_stream *stream);
 
 /* repair.c */
 

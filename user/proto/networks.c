@@ -15,17 +15,10 @@
 #include "bpf/checksum.h"
 #include "user/base/base.h"
 #include "user/base/error.h"
+#include "user/base/ethtool.h"
 #include "user/proto/net.h"
 
 #define ASSUMED_MBIT 10000 /* for a virtual NIC that states no speed */
-
-static bool ask(int fd, const char *name, void *command)
-{
-	struct ifreq request = { .ifr_data = command };
-
-	snprintf(request.ifr_name, IFNAMSIZ, "%s", name);
-	return !ioctl(fd, SIOCETHTOOL, &request);
-}
 
 int ws_interface_mtu(const char *name)
 {
@@ -45,10 +38,10 @@ static void describe_interface(int fd, const char *name, struct ws_network *netw
 	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
 	struct ethtool_cmd settings = { .cmd = ETHTOOL_GSET };
 	struct vlan_ioctl_args vlan = { .cmd = GET_VLAN_VID_CMD };
-	int32_t mbit = ask(fd, name, &settings) ? (int32_t)ethtool_cmd_speed(&settings) : 0;
+	int32_t mbit = ws_ethtool(name, &settings) ? (int32_t)ethtool_cmd_speed(&settings) : 0;
 
 	snprintf(network->interface, sizeof(network->interface), "%s", name);
-	ask(fd, name, &driver);
+	ws_ethtool(name, &driver);
 	if (strcmp(driver.driver, "bridge") != 0)
 		network->rate_bps = (mbit > 0 ? mbit : ASSUMED_MBIT) * 1000000ULL;
 	network->is_nic = mbit > 0 && strchr(driver.bus_info, ':');

@@ -2,7 +2,8 @@
 -- The layouts are in maps/wire.h and maps/int.h.
 
 local AGGREGATOR_PORT, COLLECTOR_PORT = 7471, 32766
-local HEADER_BYTES, INT_SHIM, OUR_DOMAIN, OUR_DATA = 32, 0x14, 0x7773, 0xc000
+local HEADER_BYTES, PACKET_BYTES = 32, 1472
+local INT_SHIM, OUR_DOMAIN, OUR_DATA = 0x14, 0x7773, 0xc000
 
 local function numbered(first, names)
 	local by_number = {}
@@ -13,7 +14,7 @@ local function numbered(first, names)
 	return by_number
 end
 
-local KINDS = numbered(1, "hello contribution query sample probe welcome result mismatch status")
+local KINDS = numbered(1, "hello contribution query sample probe zeros welcome result mismatch status")
 local TYPES = numbered(0, "float32 float64 float16 bfloat16 int8 uint8 int16 uint16 int32 uint32 int64 uint64")
 local OPS = numbered(0, "sum avg min max and or xor barrier")
 local ENCODINGS = numbered(0, "plain from-float32 from-float64 int8-blocks")
@@ -62,9 +63,10 @@ local SENT = layout(wiresum, { { "sent_ns", 32, "uint64" } })
 local BY_KIND = {
 	contribution = CALL,
 	result = CALL,
+	zeros = layout(wiresum, { { "chunks", 40, "uint32" } }),
 	sample = SENT,
 	probe = SENT,
-	welcome = layout(wiresum, { { "link_state", 16, "uint32", LINK_STATES } }),
+	welcome = layout(wiresum, { { "link_state", 16, "uint32", LINK_STATES }, { "frame_packets", 20, "uint8" } }),
 	status = layout(wiresum, { { "missing", 32, "uint64", hex = true } }),
 }
 
@@ -140,8 +142,8 @@ end
 
 function wiresum.dissector(buffer, info, root)
 	local at = buffer:len() >= 16 and buffer(0, 1):uint() == INT_SHIM and dissect_int(buffer, info, root) or 0
-	if at < buffer:len() then
-		dissect_packet(buffer(at):tvb(), info, root)
+	for start = at, buffer:len() - 1, PACKET_BYTES do
+		dissect_packet(buffer(start, math.min(PACKET_BYTES, buffer:len() - start)):tvb(), info, root)
 	end
 end
 

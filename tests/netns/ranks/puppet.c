@@ -28,6 +28,7 @@ struct call {
 	bool wraps; /* the greatest integer on rank 0, and 1 on the others */
 	bool lossy; /* compressed, so that only the digest counts */
 	size_t row; /* 19 in 20 rows of this length are zero, but for one element of one rank's */
+	size_t own_row; /* rank 1 has zeros in 19 of 20 rows of this length, and others in some */
 	size_t offset;
 	char *input;
 	char *output;
@@ -48,6 +49,8 @@ static uint64_t element_of(const struct call *call, int rank, size_t i)
 
 	if (call->row && ws_mix(ws_mix(call->seed, 0), i / call->row) % 20 &&
 	    (i % 50021 != 7 || (size_t)rank != i % 2))
+		return 0;
+	if (call->own_row && ws_mix(rank + 1, i / call->own_row) % 20 >= (rank == 1 ? 1U : 16U))
 		return 0;
 	if (call->wraps)
 		return rank ? 1 : (1ULL << (layout.bits - 1)) - 1;
@@ -80,6 +83,7 @@ static struct call prepare(const json_t *command)
 			     .wraps = ws_flag_in(command, "wraps"),
 			     .lossy = ws_flag_in(command, "lossy"),
 			     .row = ws_number_in(command, "row"),
+			     .own_row = ws_number_in(command, "own_row"),
 			     .offset = ws_number_in(command, "offset") };
 	size_t size = ws_type_bytes(call.type);
 	bool in_place = ws_flag_in(command, "in_place");
