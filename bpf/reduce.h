@@ -4,8 +4,8 @@
 #include "bpf/fold.h"
 #include "bpf/pool.h"
 #include "bpf/signs.h"
-#include "bpf/sum_blocks.h"
 #include "bpf/sum_narrow.h"
+#include "bpf/sum_packed.h"
 #include "bpf/sum_wide.h"
 
 #ifdef __bpf__
@@ -147,35 +147,47 @@ WS_BLOCK ws_sum_wide_tile(struct ws_work *work)
 	return 0;
 }
 
-WS_BLOCK ws_finish_special_block(struct ws_work *work, __u64 index)
+/* The general sum of one block. */
+WS_BLOCK ws_sum_block(struct ws_work *work, __u64 index)
 {
 	if (!work)
 		return 0;
 	WS_EACH_UNIT(i)
-		work->blocks.specials[i] = 0;
+		work->blocks.sums[i] = work->blocks.specials[i] = 0;
 	WS_EACH_CHILD(child, work)
-		ws_block_mark(work, ws_child_packet(work, child), index);
+		ws_block_add(work, ws_child_packet(work, child), index);
+	if (WS_RARELY(WS_READ(work->range.highest))) {
+		WS_EACH_CHILD(child, work)
+			ws_block_mark(work, ws_child_packet(work, child), index);
+	}
 	ws_block_round(work, index, ws_block_choose_scale(work, index));
-	return ws_block_restore_specials(work, index);
+	return WS_READ(work->range.highest) ? ws_block_restore_specials(work, index) : 0;
+}
+
+WS_INLINE int ws_blocks_can_pack(const struct ws_work *work)
+{
+	return !WS_READ(work->range.highest) && WS_READ(work->blocks.span) >= WS_LEAST_SPAN;
 }
 
 WS_BLOCK ws_sum_blocks(struct ws_work *work)
 {
 	if (!work)
 		return 0;
+	work->blocks.span = ws_packed_span(work->children);
 	ws_blocks_start(work);
 	WS_EACH_CHILD(child, work)
 		ws_blocks_survey(work, ws_child_packet(work, child));
-	WS_FOR(child, WS_READ(work->children) & ~1U, WS_MAX_CHILDREN, 2)
-		ws_blocks_add(work, ws_child_packet(work, child), ws_child_packet(work, child + 1),
-			      1);
-	if (WS_READ(work->children) % 2)
-		ws_blocks_add(work, ws_child_packet(work, work->children - 1), &work->packet, 0);
+	if (ws_blocks_can_pack(work)) {
+		WS_EACH_CHILD(child, work)
+			ws_packed_add(work, ws_child_packet(work, child));
+	}
 	WS_EACH_BLOCK(index, work) {
-		if (WS_RARELY(WS_READ(work->range.highest)))
-			ws_finish_special_block(work, index);
-		else
+		if (!ws_blocks_can_pack(work) || !ws_packed_settle(work, index)) {
+			ws_sum_block(work, index);
+		} else if (!ws_packed_round(work, index)) {
+			ws_packed_widen(work, index);
 			ws_block_round(work, index, ws_block_choose_scale(work, index));
+		}
 	}
 	return 0;
 }

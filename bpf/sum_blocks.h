@@ -27,53 +27,52 @@ WS_BLOCK ws_blocks_start(struct ws_work *work)
 {
 	if (!work)
 		return 0;
-	WS_EACH_BLOCK(index, work) {
-		work->blocks.top_scales[index] = 0;
-		WS_EACH_UNIT(i)
-			work->blocks.sums[index][i] = 0;
-	}
+	WS_EACH_BLOCK(index, work)
+		work->blocks.packed[index] = (struct ws_packed_sums){};
 	return 0;
 }
+
+#define WS_SURVEY_STRIDE 9
+_Static_assert(WS_MAX_BLOCKS % WS_SURVEY_STRIDE == 0, "strides stay inside a row");
 
 WS_BLOCK ws_blocks_survey(struct ws_work *work, const struct ws_packet *row)
 {
 	if (!work || !row)
 		return 0;
-	WS_EACH_BLOCK(index, work) {
-		__u8 *top = &work->blocks.top_scales[index];
+	WS_FOR(first, work->words / WS_BLOCK_WORDS, WS_MAX_BLOCKS, WS_SURVEY_STRIDE) {
+		struct ws_packed_sums *packed = &work->blocks.packed[first];
+		const struct ws_block *blocks = ws_block_in(row, first);
 
-		*top += ws_block_in(row, index)->scale -
-			ws_least(*top, ws_block_in(row, index)->scale);
+		WS_OPAQUE(packed);
+		WS_OPAQUE(blocks);
+		WS_UNROLL
+		for (int i = 0; i < WS_SURVEY_STRIDE; i++) {
+			__s64 shortfall = (__s64)(packed[i].top_scale - blocks[i].scale);
+
+			WS_OPAQUE(shortfall);
+			packed[i].top_scale -= shortfall & shortfall >> 63;
+		}
 	}
 	return 0;
 }
 
-WS_INLINE __s64 ws_block_weight(const struct ws_block *block, __u64 top_scale)
+WS_INLINE __u64 ws_block_weight(const struct ws_block *block, __u64 top_scale)
 {
-	return 1LL << WS_SCALES_KEPT >> ws_least(top_scale - block->scale, 63) % 64;
+	return 1ULL << WS_SCALES_KEPT >> ws_least(top_scale - block->scale, 63) % 64;
 }
 
-/* Takes two rows at once. For a single one, `second` is any row and `keeps_second` 0. */
-WS_VECTOR_BLOCK ws_blocks_add(struct ws_work *work, const struct ws_packet *first,
-			      const struct ws_packet *second, __s64 keeps_second)
+WS_VECTOR_BLOCK ws_block_add(struct ws_work *work, const struct ws_packet *row, __u64 index)
 {
-	if (!work || !first || !second)
+	if (!work || !row)
 		return 0;
-	WS_EACH_BLOCK(index, work) {
-		const struct ws_block *one = ws_block_in(first, index);
-		const struct ws_block *other = ws_block_in(second, index);
-		__s64 *sums = work->blocks.sums[index];
-		__s64 ones = ws_block_weight(one, work->blocks.top_scales[index]);
-		__s64 others = ws_block_weight(other, work->blocks.top_scales[index]) *
-			       keeps_second;
+	index = ws_at_most(index, WS_MAX_BLOCKS - 1);
 
-		WS_OPAQUE(one);
-		WS_OPAQUE(other);
-		WS_OPAQUE(sums);
-		WS_OPAQUE(others);
-		WS_EACH_UNIT(i)
-			sums[i] += one->units[i] * ones + other->units[i] * others;
-	}
+	const struct ws_block *block = ws_block_in(row, index);
+	__s64 weight = (__s64)ws_block_weight(block, work->blocks.packed[index].top_scale);
+
+	WS_OPAQUE(block);
+	WS_EACH_UNIT(i)
+		work->blocks.sums[i] += block->units[i] * weight;
 	return 0;
 }
 
@@ -94,7 +93,7 @@ WS_BLOCK ws_block_mark(struct ws_work *work, const struct ws_packet *row, __u64 
 		__u8 special = ws_special_of[(__u8)ws_block_in(row, index)->units[i]];
 
 		work->blocks.specials[i] |= special;
-		work->blocks.sums[index][i] &= ws_sign_mask(special - 1);
+		work->blocks.sums[i] &= ws_sign_mask(special - 1);
 	}
 	return 0;
 }
@@ -118,8 +117,8 @@ WS_BLOCK ws_block_choose_scale(struct ws_work *work, __u64 index)
 		return 0;
 	index = ws_at_most(index, WS_MAX_BLOCKS - 1);
 
-	const __s64 *sums = work->blocks.sums[index];
-	__s64 base = (__s64)work->blocks.top_scales[index] - WS_SCALES_KEPT;
+	const __s64 *sums = work->blocks.sums;
+	__s64 base = (__s64)work->blocks.packed[index].top_scale - WS_SCALES_KEPT;
 	__s64 scale = 0;
 	__u64 most = 0;
 
@@ -148,7 +147,7 @@ WS_BLOCK ws_block_round(struct ws_work *work, __u64 index, __u64 shift)
 		return 0;
 	index = ws_at_most(index, WS_MAX_BLOCKS - 1);
 
-	const __s64 *sums = work->blocks.sums[index];
+	const __s64 *sums = work->blocks.sums;
 	struct ws_block *block = ws_block_in(&work->packet, index);
 	__u64 unit = (__u64)(work->divisor ?: 1) << shift % 64;
 

@@ -35,10 +35,19 @@ struct ws_wide {
 	__u32 digits[2 + WS_LIMBS + 1];
 };
 
+/* One block's sums, in 16-bit lanes: of each word's even bytes, and of its odd ones. */
+struct ws_packed_sums {
+	__u64 lanes[WS_BLOCK_WORDS][2];
+	__u64 weights; /* of all rows, ORed */
+	__u64 top_scale;
+};
+
 struct ws_block_sums {
-	__s64 sums[WS_MAX_BLOCKS][WS_BLOCK_VALUES];
-	__u8 top_scales[WS_MAX_BLOCKS];
-	__u8 specials[WS_BLOCK_VALUES]; /* of the block in hand */
+	struct ws_packed_sums packed[WS_MAX_BLOCKS];
+	__s64 sums[WS_BLOCK_VALUES]; /* of the block in hand */
+	__u64 magnitudes[WS_BLOCK_WORDS][2];
+	__u64 span;
+	__u8 specials[WS_BLOCK_VALUES];
 };
 
 /* Masks that treat a word as a vector of one type. */
