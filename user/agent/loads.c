@@ -9,9 +9,8 @@
 #include "user/base/base.h"
 
 #define QUIET_READINGS 10
-#define CHATTER_BPS                                                                                \
-	1e4 /* a neighbour's solicitation in one reading is less, and probes are more              \
-	     */
+/* A keepalive and its answer in one reading are less, and probes are more. */
+#define CHATTER_BPS 2e4
 
 struct reading {
 	struct ws_loads *loads;
