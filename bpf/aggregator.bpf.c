@@ -52,11 +52,17 @@ WS_INLINE const struct ws_stage *load_packet(struct xdp_md *ctx, const struct ar
 	return work->packet.header.version == WS_VERSION ? bpf_map_lookup_elem(&stages, &key) : 0;
 }
 
+/* Its interface's VLAN, or NULL if the address is not ours. Linux 6.1 needs the key on the stack. */
+WS_INLINE const __be16 *vlan_of(struct ws_ip address)
+{
+	return bpf_map_lookup_elem(&addresses, &address);
+}
+
 /* A member's packets skip this: its link holds our address. */
 WS_INLINE enum ws_outcome name_stranger(struct ws_work *work, const struct ws_path *path,
 					enum ws_outcome otherwise)
 {
-	if (!bpf_map_lookup_elem(&addresses, &path->local_ip))
+	if (!vlan_of(path->local_ip))
 		return NOT_OURS;
 	if (!work->words)
 		return WS_DROP_MALFORMED;
@@ -69,7 +75,7 @@ WS_INLINE enum ws_outcome handle(struct xdp_md *ctx, const struct ws_stage *stag
 				 struct ws_work *work, struct ws_path *path)
 {
 	if (ws_is_greeting(work->packet.header.kind)) {
-		const __be16 *vlan = bpf_map_lookup_elem(&addresses, &path->local_ip);
+		const __be16 *vlan = vlan_of(path->local_ip);
 
 		if (!vlan)
 			return NOT_OURS;
