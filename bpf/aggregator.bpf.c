@@ -52,7 +52,8 @@ WS_INLINE const struct ws_stage *load_packet(struct xdp_md *ctx, const struct ar
 	return work->packet.header.version == WS_VERSION ? bpf_map_lookup_elem(&stages, &key) : 0;
 }
 
-/* Its interface's VLAN, or NULL if the address is not ours. Linux 6.1 needs the key on the stack. */
+/* Its interface's VLAN, or NULL if the address is not ours. Linux 6.1 needs the key on the stack.
+ */
 WS_INLINE const __be16 *vlan_of(struct ws_ip address)
 {
 	return bpf_map_lookup_elem(&addresses, &address);

@@ -15,6 +15,7 @@
  */
 #define WS_BLOCK __attribute__((noinline)) int
 #define WS_VECTOR_BLOCK WS_BLOCK
+#define WS_ARRIVES_CHECKED 0
 /* Hides a value from clang, which would undo masks and bounds that the verifier needs. */
 #define WS_OPAQUE(x) asm volatile("" : "+r"(x))
 /* Turns an offset into base + offset where it is. clang would copy the base first. */
@@ -77,6 +78,7 @@ WS_INLINE __u64 ws_align_left(__u64 *x)
 #define WS_BLOCK static inline int
 #define WS_IN_VECTORS WS_VECTORISED static inline
 #define WS_VECTOR_BLOCK WS_IN_VECTORS int
+#define WS_ARRIVES_CHECKED 1 /* a socket hands over only intact packets */
 #define WS_OPAQUE(x) ((void)0)
 #define WS_REBASE(offset, base) ((offset) += (unsigned long)(base))
 #define WS_UNROLL

@@ -152,6 +152,7 @@ WS_INLINE enum ws_outcome ws_slot_repeat(const struct ws_stage *stage, struct ws
 	header->chunk = seat->chunk;
 	header->level = level;
 	header->kind = finished ? WS_RESULT : WS_CONTRIBUTION;
+	header->is_repeat = 1;
 	if (finished)
 		return WS_REPEATED;
 	ws_turn_up(stage, work);
@@ -200,9 +201,11 @@ WS_INLINE enum ws_outcome ws_slot_from_parent(const struct ws_stage *stage, stru
 	if (header->kind == WS_STATUS) {
 		work->answer_link = header->child = header->query.trail % WS_MAX_CHILDREN;
 		header->query.trail >>= 8;
-		work->packet.payload[0] = ws_status_wants(work->packet.payload[0], stage->place) ?
-						  0 :
-						  ~(1ULL << header->child);
+		if (work->packet.payload[0]) /* to the child, this stage's loss is its own */
+			work->packet.payload[0] =
+				1ULL << header->child ^
+				(ws_status_wants(work->packet.payload[0], stage->place) ? 0 :
+											  ~0ULL);
 		return WS_QUERIED;
 	}
 	if (!claim || header->kind > WS_MISMATCH)

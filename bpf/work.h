@@ -114,6 +114,10 @@ WS_BLOCK ws_work_copy_checked(struct ws_work *work, struct ws_packet *to)
 {
 	if (!work || !to)
 		return 0;
+	if (WS_ARRIVES_CHECKED) {
+		__builtin_memcpy(to, &work->packet, ws_packet_bytes(work->words));
+		return 1;
+	}
 	to->header = work->packet.header;
 	return ws_checksum(&work->packet.header, work->packet.payload, work->words,
 			   &work->plain_sum, to->payload) == work->packet.header.checksum;
@@ -121,7 +125,7 @@ WS_BLOCK ws_work_copy_checked(struct ws_work *work, struct ws_packet *to)
 
 WS_INLINE int ws_work_is_intact(struct ws_work *work)
 {
-	return (__u32)ws_work_checksum(work) == work->packet.header.checksum;
+	return WS_ARRIVES_CHECKED || (__u32)ws_work_checksum(work) == work->packet.header.checksum;
 }
 
 WS_BLOCK ws_copy_packet(struct ws_packet *to, const struct ws_packet *from, __u64 words)

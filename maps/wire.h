@@ -141,7 +141,10 @@ struct ws_header {
 		struct ws_query query; /* also in a status */
 		struct ws_terms terms;
 	};
-	__u8 child;
+	union {
+		__u8 child;
+		__u8 is_repeat; /* of a result */
+	};
 	struct ws_range range;
 	__u32 checksum;
 };

@@ -12,7 +12,7 @@ SCHEDULES := $(B)/tests/schedules/run
 .PHONY: sanitized rank-programs mpi-programs test-programs bench-programs fuzzers pure-tests
 
 $(B)/tests/unit/%: $(B)/objects/tests/unit/%.o $(SUPPORT) $(PLAN) $(PROTO) $(TELEMETRY) \
-		$(call objects,user/client/congestion.c user/client/codec.c user/client/cutter.c) $(STACK)
+		$(call objects,user/client/congestion.c user/client/codec.c user/client/cutter.c user/client/kept.c) $(STACK)
 	$(call link,-lcmocka -lmpfr -lbpf -lm -ljansson -lClp)
 
 $(B)/tests/xdp/%: $(B)/objects/tests/xdp/%.o $(SUPPORT) $(call objects,user/telemetry/sighting.c)

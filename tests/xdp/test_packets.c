@@ -136,7 +136,7 @@ static const struct scenario scenarios[] = {
 	  true },
 	{ .name = "a query goes up, and its answer comes down to the child that asked",
 	  { PARTIAL(0), ASK(2, 0, WS_ASKED_UP),
-	    FROM_PARENT(WS_STATUS, 0, WS_QUERIED, .child = 2, .gift = 1 << RIG_PLACE, .word = 0),
+	    FROM_PARENT(WS_STATUS, 0, WS_QUERIED, .child = 2, .gift = 1 << RIG_PLACE, .word = 4),
 	    FROM_PARENT(WS_STATUS, 0, WS_QUERIED, .child = 2, .gift = 1, .word = ~4ULL),
 	    FROM_PARENT(WS_STATUS, 0, WS_QUERIED, .child = 1, .gift = 0, .word = 0) },
 	  true },
@@ -209,6 +209,8 @@ static void assert_answer(const struct step *step, const struct rig_frame *frame
 	assert_int_equal(answer.header.level, 1 + goes_up);
 	if (goes_up)
 		assert_int_equal(answer.header.child, RIG_PLACE);
+	if (answer.header.kind == WS_RESULT)
+		assert_int_equal(answer.header.is_repeat, step->outcome == WS_REPEATED);
 	if (step->outcome == WS_ASKED_UP)
 		assert_int_equal(answer.header.query.trail & 0xff, step->child);
 	else if (answer.header.kind != WS_MISMATCH)

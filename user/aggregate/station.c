@@ -167,6 +167,16 @@ static void answer(struct ws_station *station, struct post *post, enum ws_outcom
 		     work->words);
 }
 
+/* A child's chunks come in runs, and its rows lie too far apart for the CPU to guess. */
+static void prefetch_next_row(const struct post *post, const struct ws_header *header)
+{
+	uint32_t first = ws_first_row(&post->stage,
+				      ws_slot_number(&post->stage, header->chunk + 1));
+
+	ws_prefetch(ws_row_at(&post->pool, first + MIN(header->child, post->stage.children)),
+		    sizeof(struct ws_row));
+}
+
 static enum ws_outcome offer(struct ws_station *station, struct post *post,
 			     const struct ws_packet *packet, uint32_t words,
 			     const struct ws_path *from)
@@ -177,6 +187,8 @@ static enum ws_outcome offer(struct ws_station *station, struct post *post,
 	if (ws_goes_down(
 		    packet->header.kind)) /* a parent may answer from another address of its own */
 		path.remote = link_of(post, WS_PARENT)->path.remote;
+	if (packet->header.kind == WS_CONTRIBUTION && !packet->header.call.last)
+		prefetch_next_row(post, &packet->header);
 	memcpy(&work->packet, packet, ws_packet_bytes(words));
 	work->words = words;
 	work->pool = post->pool;
@@ -204,7 +216,6 @@ static enum ws_outcome offer_zeros(struct ws_station *station, struct post *post
 	for (uint32_t place = 0; ws_zeros_are_sound(zeros, words) && place < zeros->chunks;
 	     place++) {
 		ws_zeros_header(&one.header, &packet->header, zeros, place);
-		ws_seal(&one.header, one.payload, zeros->words);
 		outcome = offer(station, post, &one, zeros->words, from);
 	}
 	return outcome;

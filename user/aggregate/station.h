@@ -18,7 +18,7 @@ struct ws_link *ws_station_add(struct ws_station *station, const struct ws_stage
 			       const struct ws_stage *stage, const struct ws_endpoint *parent);
 void ws_station_remove(struct ws_station *station, const struct ws_stage_key *key);
 
-/* A ws_packet_handler. */
+/* A ws_packet_handler: the packet is known to be intact. */
 void ws_station_take(void *station, const struct ws_packet *packet, uint32_t words,
 		     const struct ws_path *from);
 /* Sends the answers to what has been taken. */

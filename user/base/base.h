@@ -56,6 +56,15 @@ static inline void ws_sleep_ns(int64_t ns)
 	nanosleep(&duration, NULL);
 }
 
+#define WS_CACHE_LINE_BYTES 64
+
+/* Starts to bring memory into the cache, a packet ahead of its use. */
+static inline void ws_prefetch(const void *memory, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += WS_CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)memory + at);
+}
+
 /* An empty variable counts as unset. */
 static inline const char *ws_env(const char *name, const char *otherwise)
 {

@@ -116,7 +116,8 @@ static void pass_on(struct wiresum_comm *comm, uint64_t index)
 		ws_crew_tell(&comm->crew, "result",
 			     json_pack("{sO so so}", "to", lacking, "index", ws_json_u64(index),
 				       "words",
-				       words_to_json(comm->stream.kept[index % WS_WINDOW],
+				       words_to_json(ws_kept_result(&comm->stream.kept,
+								    index % WS_WINDOW),
 						     WS_MAX_WORDS)));
 	json_decref(lacking);
 }

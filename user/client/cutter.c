@@ -6,6 +6,8 @@
 
 #define GRAIN_BYTES 256
 #define FEWEST_COUNTED_CHUNKS 16
+#define SAMPLED_GRAINS 4 /* fewer than a chunk has */
+#define WATCHED_GRAINS 1024
 
 /* A whole number of blocks, so that leaving it out moves no value into another block. */
 static size_t grain_of(struct ws_codec codec)
@@ -27,7 +29,32 @@ static bool has_bit(const struct ws_census *census, size_t grain)
 	return census->bits[grain / 64] >> grain % 64 & 1;
 }
 
-/* The tensor's last grain is always sent, since a call ends with its last piece's result. */
+/*
+ * A look at a grain is a cache miss, so far from any zeros only one in a few is looked at. The
+ * tensor's last grain is always sent, since a call ends with its last piece's result.
+ */
+static void mark_grains(struct ws_census *census, const struct ws_tensor *tensor, size_t grains)
+{
+	size_t grain = grain_of(tensor->codec);
+	size_t whole = MIN(grains, (tensor->bytes - 1 - census->start) / grain);
+	size_t watched = WATCHED_GRAINS; /* all are looked at up to here */
+
+	for (size_t i = 0; i < grains; i += 64)
+		census->bits[i / 64] = ~0ULL >> (64 - MIN(grains - i, 64));
+	for (size_t i = 0; i < whole;) {
+		if (!is_zero(tensor->input + census->start + i * grain, grain)) {
+			i += i + 1 < watched ? 1 : SAMPLED_GRAINS;
+			continue;
+		}
+
+		bool has_skipped = i >= watched;
+
+		census->bits[i / 64] &= ~(1ULL << i % 64);
+		watched = i + WATCHED_GRAINS;
+		i = has_skipped ? i + 1 - SAMPLED_GRAINS : i + 1;
+	}
+}
+
 static struct ws_piece cut_census(struct ws_cutter *cutter, const struct ws_tensor *tensor)
 {
 	struct ws_census *census = &cutter->censuses[cutter->censuses_cut++ % 2];
@@ -37,11 +64,7 @@ static struct ws_piece cut_census(struct ws_cutter *cutter, const struct ws_tens
 
 	*census = (struct ws_census){ .start = cutter->counted };
 	census->end = cutter->counted = MIN(census->start + grains * grain, tensor->bytes);
-	for (size_t i = 0, at = census->start; i < grains; i++, at += grain) {
-		bool is_sent = at + grain >= tensor->bytes || !is_zero(tensor->input + at, grain);
-
-		census->bits[i / 64] |= (__u64)is_sent << i % 64;
-	}
+	mark_grains(census, tensor, grains);
 	census->bits[grains / 64] |= (__u64)cutter->is_narrow << grains % 64;
 	return (struct ws_piece){ census->start, census->start, grains / 64 + 1, .census = census };
 }
@@ -55,7 +78,7 @@ static void skip_zeros(struct ws_cutter *cutter, const struct ws_tensor *tensor,
 	for (size_t i = (from - census->start) / grain;
 	     cutter->offset < census->end && !has_bit(census, i);)
 		cutter->offset = census->start + ++i * grain;
-	if (tensor->output != tensor->input)
+	if (cutter->offset > from && tensor->output != tensor->input)
 		memset(tensor->output + from, 0, cutter->offset - from);
 	cutter->zero_bytes += cutter->offset - from;
 }
@@ -149,12 +172,20 @@ bool ws_piece_is_zero(const struct ws_piece *piece, const struct ws_tensor *tens
 	return piece->run_count;
 }
 
+static void prefetch_next(const struct ws_piece *piece, const struct ws_tensor *tensor,
+			  const char *values)
+{
+	ws_prefetch(values + piece->end,
+		    MIN(tensor->codec.chunk_bytes, tensor->bytes - piece->end));
+}
+
 const void *ws_piece_load(const struct ws_piece *piece, const struct ws_tensor *tensor, __u64 *room)
 {
 	__u64 *to = room;
 
 	if (piece->census)
 		return piece->census->bits;
+	prefetch_next(piece, tensor, tensor->input);
 	if (tensor->codec.encoding == WS_PLAIN &&
 	    piece->runs[0].bytes == piece->words * WS_WORD_BYTES)
 		return tensor->input + piece->offset;
@@ -173,7 +204,9 @@ void ws_piece_store(const struct ws_piece *piece, const struct ws_tensor *tensor
 	if (piece->census) {
 		memcpy(piece->census->bits, result, (size_t)piece->words * WS_WORD_BYTES);
 		piece->census->is_merged = true;
+		return;
 	}
+	prefetch_next(piece, tensor, tensor->output);
 	for (const struct ws_run *run = piece->runs; run < piece->runs + piece->run_count; run++) {
 		ws_codec_decode(tensor->codec, result, tensor->output + piece->offset + run->start,
 				run->bytes);

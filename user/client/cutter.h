@@ -12,8 +12,8 @@
 #define WS_UNCOUNTED_CHUNKS 64
 
 /*
- * A bit for each grain of the call from `start` on, set unless all the grain's bits are zero. One
- * more is set if the window is narrow.
+ * A bit for each grain of the call from `start` on, clear only if all the grain's bits are zero.
+ * One more is set if the window is narrow.
  */
 struct ws_census {
 	size_t start;

@@ -44,26 +44,28 @@ static void overtake(struct ws_stream *stream, const struct ws_chunk *chunk, int
 	stream->repair.due = true;
 }
 
-void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk)
+/* A firewall may stop the lanes, or a path may cease to carry long frames. */
+static void note_loss(struct ws_stream *stream, const struct ws_chunk *chunk, int64_t sent_ns)
 {
 	struct ws_route *route = chunk->route;
 
+	ws_congestion_on_loss(&stream->congestion, sent_ns, stream->now_ns);
+	route->setbacks = MIN(route->setbacks + SETBACK, MOST_SETBACKS);
+	if (route->setbacks == MOST_SETBACKS)
+		route->plain_until_ns = stream->now_ns + PLAIN_NS;
+}
+
+void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk, bool is_repeat)
+{
+	struct ws_route *route = chunk->route;
+
+	if (chunk->is_suspect && is_repeat)
+		note_loss(stream, chunk, chunk->first_sent_ns);
 	route->unanswered = 0;
 	route->setbacks -= route->setbacks > 0;
 	route->whole_chunks -= chunk->is_elided && route->whole_chunks;
 	ws_repair_restart_timer(stream);
 	overtake(stream, chunk, chunk->first_sent_ns);
-}
-
-/* A firewall may stop the lanes, or a path may cease to carry long frames. */
-static void note_loss(struct ws_stream *stream, const struct ws_chunk *chunk)
-{
-	struct ws_route *route = chunk->route;
-
-	ws_congestion_on_loss(&stream->congestion, chunk->last_sent_ns, stream->now_ns);
-	route->setbacks = MIN(route->setbacks + SETBACK, MOST_SETBACKS);
-	if (route->setbacks == MOST_SETBACKS)
-		route->plain_until_ns = stream->now_ns + PLAIN_NS;
 }
 
 /* The rest of its run goes whole too. So does what follows, for longer if this rank is often last.
@@ -83,6 +85,17 @@ static void note_refusal(struct ws_stream *stream, const struct ws_chunk *chunk,
 	}
 }
 
+/* With nobody missing, another core may still be sending the result. What comes first will show. */
+static void note_wanted(struct ws_stream *stream, struct ws_chunk *chunk, __u64 missing,
+			int64_t asked_ns)
+{
+	if (missing && chunk->is_elided)
+		note_refusal(stream, chunk, asked_ns);
+	else if (missing || chunk->is_suspect)
+		note_loss(stream, chunk, chunk->last_sent_ns);
+	chunk->is_suspect |= !missing;
+}
+
 void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 			 const struct ws_packet *status)
 {
@@ -100,10 +113,8 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 	bool lost = ws_status_wants(status->payload[0],
 				    stream->course->legs[status->header.tree].place);
 
-	if (lost && !chunk->lost && chunk->is_elided && status->payload[0])
-		note_refusal(stream, chunk, asked_ns);
-	else if (lost && !chunk->lost)
-		note_loss(stream, chunk);
+	if (lost && !chunk->lost)
+		note_wanted(stream, chunk, status->payload[0], asked_ns);
 	if (!lost)
 		chunk->route->unanswered = 0;
 	chunk->lost = lost;

@@ -132,6 +132,7 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 	if (!stream->flying++)
 		ws_repair_restart_timer(stream);
 	chunk->state = WS_CHUNK_FLYING;
+	chunk->is_suspect = false;
 	chunk->route = route;
 	chunk->number = WS_FIRST_CHUNK + route->sent++;
 	route->places[chunk->number % WS_WINDOW] = chunk - stream->window;
@@ -187,8 +188,8 @@ void ws_stream_send(struct ws_stream *stream)
 void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const __u64 *result)
 {
 	ws_piece_store(&chunk->piece, &chunk->request->tensor, result);
-	memcpy(stream->kept[chunk - stream->window], result,
-	       (size_t)chunk->piece.words * WS_WORD_BYTES);
+	ws_keep(&stream->kept, chunk - stream->window, &chunk->piece, &chunk->request->tensor,
+		result);
 	chunk->state = WS_CHUNK_HELD;
 }
 
@@ -252,7 +253,7 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		stream->flying--;
 		note_round_trip(stream, chunk);
 		note_flow(stream, chunk, words);
-		ws_repair_on_result(stream, chunk);
+		ws_repair_on_result(stream, chunk, header->is_repeat);
 	}
 	/* Calls before the one that differs still finish. The chunk is asked for until it is first.
 	 */
@@ -271,6 +272,7 @@ static void finish_first(struct ws_stream *stream, int status, const char *messa
 	struct wiresum_request *request = STAILQ_FIRST(&stream->requests);
 
 	STAILQ_REMOVE_HEAD(&stream->requests, link);
+	ws_kept_repay(&stream->kept, &request->tensor);
 	if (ws_request_is_long(request))
 		ws_rhythm_end_call(&stream->rhythm, stream->now_ns);
 	ws_request_finish(request, status, message);

@@ -10,7 +10,7 @@
 #include "user/base/error.h"
 #include "user/client/congestion.h"
 #include "user/client/course.h"
-#include "user/client/cutter.h"
+#include "user/client/kept.h"
 #include "user/plan/rhythm.h"
 
 #define WS_LANE_RUN 88 /* chunks in a row, which fill two bundles */
@@ -46,6 +46,8 @@ struct ws_chunk {
 	bool lost;		/* it or its result: send it again */
 	bool is_elided;		/* it went in a run of zeros */
 	uint8_t lane;		/* the same on all ranks, so results keep their order within it */
+	bool is_suspect; /* its result seemed lost, but may only have been overtaken by the status
+			  */
 	int64_t first_sent_ns;
 	int64_t last_sent_ns;
 	int64_t last_mentioned_ns; /* in a contribution or a query */
@@ -118,7 +120,7 @@ struct ws_stream {
 	struct wiresum_statistics statistics;
 	struct ws_chunk window[WS_WINDOW];
 	struct ws_route routes[WS_MAX_TREES];
-	__u64 kept[WS_WINDOW][WS_MAX_WORDS]; /* the latest results, for a change of plan */
+	struct ws_kept kept;
 };
 
 static inline struct ws_chunk *ws_stream_chunk(struct ws_stream *stream, uint64_t index)
@@ -162,7 +164,7 @@ void ws_post_flush(struct ws_stream *stream);
 #define WS_TICK_NS 128
 
 void ws_repair_restart_timer(struct ws_stream *stream);
-void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk);
+void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk, bool is_repeat);
 /* `chunk` is NULL if its result has come meanwhile. */
 void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 			 const struct ws_packet *status);
