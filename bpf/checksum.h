@@ -18,6 +18,8 @@ WS_INLINE void ws_digest_add(struct ws_digest *digest, __u64 even, __u64 odd)
 	digest->weighted[0] += digest->sum[0];
 	digest->weighted[1] += digest->sum[1];
 	/* Left alone, clang gathers a stride's loads first and runs out of registers. */
+	WS_OPAQUE(digest->sum[0]);
+	WS_OPAQUE(digest->sum[1]);
 	WS_OPAQUE(digest->weighted[0]);
 	WS_OPAQUE(digest->weighted[1]);
 }
@@ -27,19 +29,23 @@ WS_INLINE void ws_digest_add(struct ws_digest *digest, __u64 even, __u64 odd)
 WS_INLINE void ws_digest_words(struct ws_digest *digest, const __u64 *payload, __u64 *copy,
 			       __u64 first, __u64 count)
 {
-	const __u32 *halves = (const __u32 *)(payload + first);
+	const __u64 *from = payload + first;
 	__u64 *to = copy ? copy + first : 0;
 
-	WS_OPAQUE(halves);
+	WS_OPAQUE(from);
 	WS_OPAQUE(to);
 	WS_UNROLL
 	for (__u64 k = 0; k < count; k++) {
-		ws_digest_add(digest, halves[2 * k], halves[2 * k + 1]);
+		__u64 word = from[k];
+
+		ws_digest_add(digest, word, WS_READ(((const __u32 *)from)[2 * k + 1]));
 		if (copy)
-			to[k] = ((const __u64 *)halves)[k];
+			to[k] = word;
 	}
 }
 
+/* The first lane takes whole words, which spares a load, and sheds their upper halves at the end.
+ */
 WS_INLINE struct ws_digest ws_digest_of(const void *payload, __u64 words, __u64 *copy)
 {
 	struct ws_digest digest = {};
@@ -49,6 +55,8 @@ WS_INLINE struct ws_digest ws_digest_of(const void *payload, __u64 words, __u64 
 		ws_digest_words(&digest, payload, copy, i, WS_STRIDE);
 	WS_FOR(i, words - whole, WS_STRIDE - 1, 1)
 		ws_digest_words(&digest, payload, copy, ws_at_most(whole + i, WS_MAX_WORDS - 1), 1);
+	digest.sum[0] -= digest.sum[1] << 32;
+	digest.weighted[0] -= digest.weighted[1] << 32;
 	return digest;
 }
 

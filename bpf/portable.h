@@ -24,7 +24,7 @@
 
 /* The first two return what was there. */
 #define ws_swap_if __sync_val_compare_and_swap
-#define ws_set_bits __sync_fetch_and_or
+#define ws_set_bits __sync_fetch_and_add /* they are clear, and an OR would be a loop */
 #define ws_publish __sync_lock_test_and_set
 
 /* Rows are aligned, and clang would load an unaligned type a byte at a time. */

@@ -45,6 +45,19 @@ def embeddings() -> Rows:
                 yield size_text(size), f"{touched:.0%}", ms(ours), ms(peer), *ratio
 
 
+def own_zeros() -> Rows:
+    """Each rank touches rows of its own, so most of what it would send is zero."""
+    yield "Rows that a rank touches", "Who sums", "wiresum, ms", "Gloo, ms", "Ratio"
+    sweep = Sweep(ROUTER, [8 * MIB])
+    with ROUTER.up(agents=False):
+        (peer,) = tune_tcp(sweep)
+    for agents, who in ((True, "the router"), (False, "the hosts")):
+        with ROUTER.up(agents):
+            for touched in (0.1, 0.5):
+                (ours,) = sweep.through_torch("wiresum", touched, apart=True)
+                yield f"{touched:.0%}", who, ms(ours), ms(peer), f"{peer / ours:.2f}"
+
+
 def _train(network: Network, backend: str, *arguments: object) -> list[Any]:
     script = ["env", f"PYTHONPATH={HERE.parent / 'demo'}:{BUILD / 'python'}", sys.executable]
     return network.run(*script, HERE / "to_accuracy.py", backend, *arguments)

@@ -142,9 +142,9 @@ class Sweep:
     def through_c(self) -> Times:
         return self.network.checked(self.network.run("wiresum", "bench", *self._arguments()))
 
-    def through_torch(self, backend: str, touched: float = 1) -> Times:
+    def through_torch(self, backend: str, touched: float = 1, apart: bool = False) -> Times:
         script = [sys.executable, HERE / "torch_sweep.py", backend, "--touched", touched]
-        results = self.network.run(*script, *self._arguments())
+        results = self.network.run(*script, *self._arguments(), *["--apart"] * apart)
         return self.network.checked(results, 1 if touched == 1 else touched / 2)
 
     def with_settings(self, settings: list[str], share: float = 1) -> Times:

@@ -77,6 +77,13 @@ def fast_links() -> Rows:
     yield from compare(Network("lan", mbit=0), {8 * MIB: 0.9}, agents=False)
 
 
+def long_frames() -> Rows:
+    yield COMPARISON
+    for mbit in (200, 1000, 0):
+        yield from compare(Network(mbit=mbit, options="--mtu 9000"), {8 * MIB: None})
+    yield from compare(Network("lan", mbit=0, options="--mtu 9000"), {8 * MIB: None}, agents=False)
+
+
 def sidecar() -> Rows:
     yield COMPARISON
     yield from compare(SIDECAR, {64: None, 8 * MIB: 1.65})
@@ -195,6 +202,7 @@ GROUPS: list[Callable[[], Rows]] = [
     everything,
     router,
     fast_links,
+    long_frames,
     interfaces.mpi,
     interfaces.mpi_sizes,
     interfaces.mpi_elsewhere,
@@ -202,6 +210,7 @@ GROUPS: list[Callable[[], Rows]] = [
     interfaces.doctor,
     fewer_bits.compression,
     fewer_bits.embeddings,
+    fewer_bits.own_zeros,
     fewer_bits.to_accuracy,
     sidecar,
     slow_sidecar,
