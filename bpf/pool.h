@@ -43,9 +43,22 @@ WS_INLINE __u32 ws_slot_number(const struct ws_stage *stage, __u32 chunk)
 	return (chunk - WS_FIRST_CHUNK) % stage->slots;
 }
 
-WS_INLINE __u32 ws_first_row(const struct ws_stage *stage, __u32 slot_number)
+/* A slot's claims lie together. `child` may be the one after the last, for the sum. */
+WS_INLINE __u32 ws_claim_index(const struct ws_stage *stage, __u32 slot_number, __u32 child)
 {
-	return stage->first_row + slot_number * (stage->children + 1);
+	return stage->first_row + slot_number * (stage->children + 1) + child;
+}
+
+/* A child's rows lie together, since its chunks come in runs, and so the CPU can fetch ahead. */
+WS_INLINE __u32 ws_row_index(const struct ws_stage *stage, __u32 slot_number, __u32 child)
+{
+	return stage->first_row + child * stage->slots + slot_number;
+}
+
+/* Of the slot in hand. */
+WS_INLINE struct ws_row *ws_child_row(const struct ws_work *work, __u64 child)
+{
+	return ws_row_at(&work->pool, WS_READ(work->first_row) + child * WS_READ(work->row_step));
 }
 
 #ifndef __bpf__
@@ -63,7 +76,7 @@ static inline void ws_pool_prepare(const struct ws_pool *pool, const struct ws_s
 		*ws_slot_at(pool, stage->first_slot + number) =
 			(struct ws_slot){ .finished_chunk = previous, .forwarded_chunk = previous };
 		for (__u32 row = 0; row <= stage->children; row++)
-			ws_claim_at(pool, ws_first_row(stage, number) + row)->chunk = previous;
+			ws_claim_at(pool, ws_claim_index(stage, number, row))->chunk = previous;
 	}
 	for (__u32 link = 0; link < WS_LINKS_PER_STAGE; link++)
 		*ws_link_at(pool, stage->index, link) = (struct ws_link){};

@@ -78,7 +78,7 @@ WS_BLOCK ws_wide_finish_block(struct ws_work *work, __u64 i)
 
 WS_INLINE const struct ws_packet *ws_child_packet(const struct ws_work *work, __u64 child)
 {
-	const struct ws_row *row = ws_row_at(&work->pool, WS_READ(work->first_row) + child);
+	const struct ws_row *row = ws_child_row(work, child);
 
 	return row ? &row->packet : 0;
 }

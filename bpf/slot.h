@@ -16,6 +16,7 @@
 struct ws_seat {
 	struct ws_slot *slot;
 	struct ws_row *stored;
+	__u32 first_claim;
 	__u32 chunk;
 	__u32 previous; /* the slot's chunk one lap earlier */
 };
@@ -62,7 +63,7 @@ WS_BLOCK ws_sum_rows(struct ws_work *work)
 	work->went_wide = 0;
 	work->range = WS_NO_RANGE;
 	WS_EACH_CHILD(child, work) {
-		if (!ws_merge_header(work, ws_row_at(&work->pool, work->first_row + child)))
+		if (!ws_merge_header(work, ws_child_row(work, child)))
 			return 0;
 	}
 	if (work->range.lowest > work->range.highest) /* nothing but zeros */
@@ -74,8 +75,8 @@ WS_BLOCK ws_sum_rows(struct ws_work *work)
 /* Copies the packet into a row that no other copy of it has taken. Returns WS_STORED or a drop. */
 WS_INLINE enum ws_outcome ws_fill_row(struct ws_work *work, const struct ws_seat *seat, __u32 index)
 {
-	struct ws_row *row = ws_row_at(&work->pool, work->first_row + index);
-	struct ws_claim *claim = ws_claim_at(&work->pool, work->first_row + index);
+	struct ws_row *row = ws_child_row(work, index);
+	struct ws_claim *claim = ws_claim_at(&work->pool, seat->first_claim + index);
 
 	if (!row || !claim)
 		return WS_DROP_INTERNAL;
@@ -192,7 +193,7 @@ WS_INLINE enum ws_outcome ws_slot_from_parent(const struct ws_stage *stage, stru
 					      const struct ws_seat *seat)
 {
 	struct ws_header *header = &work->packet.header;
-	struct ws_claim *claim = ws_claim_at(&work->pool, work->first_row + stage->children);
+	struct ws_claim *claim = ws_claim_at(&work->pool, seat->first_claim + stage->children);
 
 	/* A damaged packet must not reach the row: the partial sum may yet be needed. */
 	if (!ws_work_is_intact(work))
@@ -226,9 +227,11 @@ WS_INLINE enum ws_outcome ws_slot_step(const struct ws_stage *stage, struct ws_w
 	struct ws_seat seat = { .chunk = header->chunk, .previous = header->chunk - stage->slots };
 	__u32 number = ws_slot_number(stage, seat.chunk);
 
-	work->first_row = ws_first_row(stage, number);
+	work->first_row = ws_row_index(stage, number, 0);
+	work->row_step = stage->slots;
+	seat.first_claim = ws_claim_index(stage, number, 0);
 	seat.slot = ws_slot_at(&work->pool, stage->first_slot + number);
-	seat.stored = ws_row_at(&work->pool, work->first_row + stage->children);
+	seat.stored = ws_child_row(work, stage->children);
 	if (!seat.slot || !seat.stored)
 		return WS_DROP_INTERNAL;
 	return ws_goes_down(header->kind) ? ws_slot_from_parent(stage, work, &seat) :

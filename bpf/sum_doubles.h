@@ -29,7 +29,7 @@ WS_INLINE void ws_doubles_sum_as(struct ws_format format, struct ws_work *work)
 
 	__builtin_memset(sums, 0, count * sizeof(*sums));
 	for (__u32 child = 0; child < work->children; child++) {
-		const __u64 *row = ws_row_at(&work->pool, work->first_row + child)->packet.payload;
+		const __u64 *row = ws_child_row(work, child)->packet.payload;
 
 		for (__u64 i = 0; i < count; i++)
 			sums[i] += (union ws_single){ ws_load(format, row, i)

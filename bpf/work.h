@@ -76,6 +76,7 @@ struct ws_work {
 	__u32 last_child;
 	__u32 divisor;	 /* 0 for a plain sum */
 	__u32 first_row; /* of the slot in hand */
+	__u32 row_step;	 /* from one child's to the next's */
 	__u32 tile_start;
 	__u32 tile_count;
 	__u32 went_wide;

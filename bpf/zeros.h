@@ -18,9 +18,9 @@ WS_BLOCK ws_slot_take_zero(const struct ws_stage *stage, struct ws_work *work, _
 	__u32 previous = chunk - stage->slots;
 	__u32 number = ws_slot_number(stage, chunk);
 	struct ws_slot *slot = ws_slot_at(&work->pool, stage->first_slot + number);
-	struct ws_row *row = ws_row_at(&work->pool, ws_first_row(stage, number) + first->child);
+	struct ws_row *row = ws_row_at(&work->pool, ws_row_index(stage, number, first->child));
 	struct ws_claim *claim = ws_claim_at(&work->pool,
-					     ws_first_row(stage, number) + first->child);
+					     ws_claim_index(stage, number, first->child));
 
 	if (!slot || !row || !claim)
 		return 0;

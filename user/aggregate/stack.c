@@ -27,6 +27,7 @@ static void sum_rows(struct ws_work *work, uint32_t first, uint32_t count)
 	const struct ws_row *row = ws_row_at(&work->pool, first);
 
 	work->first_row = first;
+	work->row_step = 1;
 	work->children = count;
 	work->words = row->words;
 	ws_copy_packet(&work->packet, &row->packet, row->words);

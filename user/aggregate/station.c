@@ -141,7 +141,7 @@ static void add_to_burst(struct ws_station *station, struct post *post, struct b
 	burst->sums[burst->count].header = work->packet.header;
 	burst->sums[burst->count].words = work->words;
 	burst->sums[burst->count].payload =
-		ws_row_at(&post->pool, work->first_row + post->stage.children)->packet.payload;
+		ws_child_row(work, post->stage.children)->packet.payload;
 	station->has_sums = true;
 	if (++burst->count == SUMS_PER_BURST)
 		ws_station_flush(station);
@@ -167,14 +167,12 @@ static void answer(struct ws_station *station, struct post *post, enum ws_outcom
 		     work->words);
 }
 
-/* A child's chunks come in runs, and its rows lie too far apart for the CPU to guess. */
 static void prefetch_next_row(const struct post *post, const struct ws_header *header)
 {
-	uint32_t first = ws_first_row(&post->stage,
-				      ws_slot_number(&post->stage, header->chunk + 1));
+	uint32_t index = ws_row_index(&post->stage, ws_slot_number(&post->stage, header->chunk + 1),
+				      MIN(header->child, post->stage.children));
 
-	ws_prefetch(ws_row_at(&post->pool, first + MIN(header->child, post->stage.children)),
-		    sizeof(struct ws_row));
+	ws_prefetch(ws_row_at(&post->pool, index), sizeof(struct ws_row));
 }
 
 static enum ws_outcome offer(struct ws_station *station, struct post *post,
