@@ -1,5 +1,4 @@
-/* The aggregator's programs: one for packets that arrive, and one for each way that answers leave.
- */
+/* The aggregator's programs: one for what arrives, and one for each way that answers leave. */
 #include "bpf/fanout.h"
 #include "bpf/flows.h"
 #include "bpf/int.h"
@@ -52,8 +51,7 @@ WS_INLINE const struct ws_stage *load_packet(struct xdp_md *ctx, const struct ar
 	return work->packet.header.version == WS_VERSION ? bpf_map_lookup_elem(&stages, &key) : 0;
 }
 
-/* Its interface's VLAN, or NULL if the address is not ours. Linux 6.1 needs the key on the stack.
- */
+/* Its interface's VLAN, or NULL if it is not ours. Linux 6.1 needs the key on the stack. */
 WS_INLINE const __be16 *vlan_of(struct ws_ip address)
 {
 	return bpf_map_lookup_elem(&addresses, &address);

@@ -189,6 +189,14 @@ WS_INLINE enum ws_outcome ws_slot_from_child(const struct ws_stage *stage, struc
 	return WS_QUERIED;
 }
 
+/* A parent's status, as one child is to hear it: this stage's loss counts as its own. */
+WS_INLINE __u64 ws_missing_below(__u64 missing, __u32 place, __u32 child)
+{
+	if (!missing)
+		return 0;
+	return ws_status_wants(missing, place) ? 1ULL << child : ~(1ULL << child);
+}
+
 WS_INLINE enum ws_outcome ws_slot_from_parent(const struct ws_stage *stage, struct ws_work *work,
 					      const struct ws_seat *seat)
 {
@@ -202,11 +210,8 @@ WS_INLINE enum ws_outcome ws_slot_from_parent(const struct ws_stage *stage, stru
 	if (header->kind == WS_STATUS) {
 		work->answer_link = header->child = header->query.trail % WS_MAX_CHILDREN;
 		header->query.trail >>= 8;
-		if (work->packet.payload[0]) /* to the child, this stage's loss is its own */
-			work->packet.payload[0] =
-				1ULL << header->child ^
-				(ws_status_wants(work->packet.payload[0], stage->place) ? 0 :
-											  ~0ULL);
+		work->packet.payload[0] = ws_missing_below(work->packet.payload[0], stage->place,
+							   header->child);
 		return WS_QUERIED;
 	}
 	if (!claim || header->kind > WS_MISMATCH)

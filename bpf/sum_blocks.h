@@ -1,4 +1,4 @@
-/* Sums blocks of 8-bit values: exactly, over the greatest of their scales, and then rounds once. */
+/* The general sum of blocks: exact, over the greatest of their scales, and then rounded once. */
 #pragma once
 
 #include "bpf/work.h"

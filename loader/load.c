@@ -1,6 +1,7 @@
 /* The programs' life: load, attach, detach. */
 #include <arpa/inet.h>
 #include <bpf/bpf.h>
+#include <linux/if_ether.h>
 #include <linux/if_link.h>
 #include <net/if.h>
 #include <string.h>
@@ -105,6 +106,12 @@ int ws_loader_add_port(struct ws_loader *loader, uint32_t ifindex)
 				   ifindex);
 }
 
+/* It stands where the MACs do. A bridge drops a stray frame whose source is a group's. */
+static uint64_t draw_mark(void)
+{
+	return (ws_random_u64() & ~1ULL) | 1ULL << 8 * ETH_ALEN;
+}
+
 /* Before Linux 6.6 a TC program would outlive its agent, so there every answer goes alone. */
 static void attach_bundler(struct ws_loader *loader, uint32_t ifindex)
 {
@@ -115,7 +122,7 @@ static void attach_bundler(struct ws_loader *loader, uint32_t ifindex)
 	if (link < 0)
 		loader->skeleton->bss->bundle_mark = 0;
 	else if (!loader->port_count)
-		loader->skeleton->bss->bundle_mark = ws_random_u64();
+		loader->skeleton->bss->bundle_mark = draw_mark();
 	if (link >= 0)
 		loader->attachments[loader->attachment_count++] = link;
 }

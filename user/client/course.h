@@ -28,7 +28,7 @@ struct ws_course {
 	uint32_t trees;
 	uint32_t turn;
 	uint64_t limit_bps; /* or 0 */
-	bool is_fast;	    /* its links are, so chunks go to XDP by several lanes */
+	bool is_fast;	    /* its links are, so long calls go to XDP by several lanes */
 	bool is_even;	    /* its trees are alike, so short calls take turns among them */
 	uint32_t levels;    /* of the deepest */
 	struct ws_leg legs[WS_MAX_TREES];

@@ -153,10 +153,9 @@ static void send_sample(struct ws_stream *stream, struct ws_chunk *chunk)
 void ws_post_first(struct ws_stream *stream, struct ws_chunk *chunk)
 {
 	bool is_to_xdp = leg_of(stream, chunk)->is_to_xdp;
+	bool has_lanes = is_to_xdp && stream->course->is_fast && chunk->piece.is_counted;
 
-	chunk->lane = is_to_xdp && stream->course->is_fast ?
-			      chunk->route->sent / WS_LANE_RUN % WS_LANES :
-			      0;
+	chunk->lane = has_lanes ? chunk->route->sent / WS_LANE_RUN % WS_LANES : 0;
 	if (is_to_xdp && stream->now_ns >= stream->sample_ns)
 		send_sample(stream, chunk);
 	if (may_elide(stream, chunk)) {

@@ -68,8 +68,7 @@ void ws_repair_on_result(struct ws_stream *stream, const struct ws_chunk *chunk,
 	overtake(stream, chunk, chunk->first_sent_ns);
 }
 
-/* The rest of its run goes whole too. So does what follows, for longer if this rank is often last.
- */
+/* The rest of its run goes whole too, and what follows: for longer if this rank is often last. */
 static void note_refusal(struct ws_stream *stream, const struct ws_chunk *chunk, int64_t asked_ns)
 {
 	struct ws_route *route = chunk->route;

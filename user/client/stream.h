@@ -46,8 +46,7 @@ struct ws_chunk {
 	bool lost;		/* it or its result: send it again */
 	bool is_elided;		/* it went in a run of zeros */
 	uint8_t lane;		/* the same on all ranks, so results keep their order within it */
-	bool is_suspect; /* its result seemed lost, but may only have been overtaken by the status
-			  */
+	bool is_suspect;	/* its result seemed lost */
 	int64_t first_sent_ns;
 	int64_t last_sent_ns;
 	int64_t last_mentioned_ns; /* in a contribution or a query */

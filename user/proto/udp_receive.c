@@ -10,7 +10,7 @@
 #define MESSAGE_BYTES 65536    /* UDP_GRO may deliver this much; pages never used cost nothing */
 #define BATCH_BYTES (96 << 10) /* stay in the cache until they are read */
 #define MESSAGES_AT_A_TIME 256
-#define MOST_MAIL 2048
+#define MOST_MAIL 512 /* more go by the socket */
 
 struct ws_udp_inbox {
 	uint16_t port;
