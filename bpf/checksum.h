@@ -44,8 +44,7 @@ WS_INLINE void ws_digest_words(struct ws_digest *digest, const __u64 *payload, _
 	}
 }
 
-/* The first lane takes whole words, which spares a load, and sheds their upper halves at the end.
- */
+/* The first lane takes whole words, which spares a load, and sheds their upper halves last. */
 WS_INLINE struct ws_digest ws_digest_of(const void *payload, __u64 words, __u64 *copy)
 {
 	struct ws_digest digest = {};

@@ -72,8 +72,7 @@ WS_BLOCK ws_packed_settle(struct ws_work *work, __u64 index)
 	return 1;
 }
 
-/* The least shift, if that is not negative, that takes all sums below WS_MOST_UNITS. -1 for zeros.
- */
+/* The least shift from 0 up that takes all sums below WS_MOST_UNITS, or -1 if all are zero. */
 WS_INLINE __s64 ws_packed_shift(struct ws_block_sums *blocks, const struct ws_packed_sums *sums)
 {
 	__u64 any = 0;

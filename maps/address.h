@@ -14,8 +14,7 @@ struct ws_endpoint {
 	__u16 unused[3];
 };
 
-/* The way back to a sender, as its own packet showed it. Userspace needs no `local_ip` and no MACs.
- */
+/* The way back to a sender, as its own packet showed it. Only XDP needs its local part. */
 struct ws_path {
 	struct ws_endpoint remote;
 	struct ws_ip local_ip;

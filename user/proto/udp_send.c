@@ -15,8 +15,7 @@
 struct ws_udp_outbox {
 	bool can_segment;
 	size_t bundle;	     /* packets in one datagram, at most */
-	int lanes[WS_LANES]; /* their sockets: -1 until used, and the first's if there is no other
-			      */
+	int lanes[WS_LANES]; /* sockets: -1 until used, and the first's if there is no other */
 	int packets;
 	int messages;
 	struct ws_path last_path;
