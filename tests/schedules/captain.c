@@ -158,7 +158,7 @@ static void propose(void)
 		plant_agents(plan.trees, members, shape == ON_TWO_LEVELS && members > 1);
 	plan.tree_count = shape == ON_AN_AGENT ? 1 : plan.tree_count;
 	plan.key = ws_roll(&world.dice);
-	plan.turn = 1 << roll(9);
+	plan.turn = 1 << roll(10);
 	for (int i = 0; i < plan.tree_count; i++) {
 		plan.trees[i].slots = 1 + roll(roll(4) ? 8 : 64);
 		plan.trees[i].weight >>= shape == ON_BOTH ? roll(4) : 0;

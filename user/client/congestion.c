@@ -20,7 +20,13 @@ void ws_congestion_start(struct ws_congestion *congestion, double window, double
 	*congestion = (struct ws_congestion){ .window = MIN(window, most),
 					      .most = most,
 					      .spare = SHORT_QUEUE_CHUNKS,
+					      .longest_queue = LONGEST_QUEUE_CHUNKS,
 					      .least_in_round_ns = WS_NEVER };
+}
+
+void ws_congestion_make_room(struct ws_congestion *congestion, double chunks)
+{
+	congestion->longest_queue = MAX(congestion->longest_queue, chunks);
 }
 
 static void cut(struct ws_congestion *congestion, int64_t now_ns)
@@ -61,7 +67,7 @@ static void end_round(struct ws_congestion *congestion, int64_t now_ns, int64_t 
 	congestion->goal = congestion->enough;
 	if (!congestion->has_lost)
 		congestion->goal = chunks_per_ns * (double)path_ns +
-				   MIN(chunks_per_ns * FIRST_QUEUE_NS, LONGEST_QUEUE_CHUNKS);
+				   MIN(chunks_per_ns * FIRST_QUEUE_NS, congestion->longest_queue);
 	if (congestion->least_in_round_ns - path_ns < MIN(path_ns / 8, SHORT_QUEUE_NS / 4))
 		congestion->goal = MAX(congestion->goal, EMPTY_PATH_GROWTH * congestion->window);
 	heed_brim(congestion, now_ns);
@@ -94,7 +100,7 @@ void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, 
 		return;
 	if (congestion->window < congestion->goal)
 		congestion->window += 1;
-	else if (congestion->window < congestion->enough + LONGEST_QUEUE_CHUNKS)
+	else if (congestion->window < congestion->enough + congestion->longest_queue)
 		congestion->window += INCREASE / congestion->window;
 	congestion->window = MIN(congestion->window, congestion->most);
 }

@@ -13,7 +13,8 @@ struct ws_congestion {
 	double most;
 	double enough; /* fills the path and a short queue, at the rate of the last round */
 	double spare;  /* the most chunks in that queue */
-	double goal;   /* for quick growth in this round */
+	double longest_queue;
+	double goal; /* for quick growth in this round */
 	bool has_lost;
 	bool is_limit;	  /* the sender has more than the window lets it send */
 	int64_t round_ns; /* a round ends with the result of a chunk that was sent after this */
@@ -30,6 +31,8 @@ struct ws_congestion {
 };
 
 void ws_congestion_start(struct ws_congestion *congestion, double window, double most);
+/* Lets the queue grow to so many chunks, where nothing is lost. */
+void ws_congestion_make_room(struct ws_congestion *congestion, double chunks);
 /* With no queue, `path_ns` is the round trip of the longest tree, and `own_path_ns` of this one. */
 void ws_congestion_on_result(struct ws_congestion *congestion, int64_t sent_ns, int64_t now_ns,
 			     int64_t path_ns, int64_t own_path_ns);

@@ -6,6 +6,7 @@
 
 #define FIRST_WINDOW 64
 #define FIRST_TURNS 4 /* on slow links that is less, or the first burst would pass for the path */
+#define WIDE_WINDOW 256
 #define PACE_BURST_NS (10 * WS_MS)
 
 void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
@@ -28,6 +29,8 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 	ws_congestion_start(&stream->congestion,
 			    MIN(FIRST_WINDOW, FIRST_TURNS * MAX(course->turn, FIRST_TURNS)),
 			    MIN(WS_WINDOW, stream->udp.buffer_packets / (course->station ? 2 : 1)));
+	if (course->trees > 1)
+		ws_congestion_make_room(&stream->congestion, course->turn * 4 / 3);
 	stream->statistics.path = course->path;
 	stream->statistics.plans++;
 	stream->statistics.levels = MAX(stream->statistics.levels, course->levels);
@@ -80,7 +83,7 @@ static bool cut_chunk(struct ws_stream *stream)
 	struct wiresum_request *request = stream->cutting;
 	struct ws_piece piece;
 
-	stream->cutter.is_narrow = stream->congestion.window < WS_LONGEST_TURN;
+	stream->cutter.is_narrow = stream->congestion.window < WIDE_WINDOW;
 	if (!request || !ws_cut(&stream->cutter, &request->tensor, &piece))
 		return false;
 	*ws_stream_chunk(stream, stream->cut++) = (struct ws_chunk){ request, .piece = piece };
@@ -105,6 +108,7 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 	int64_t total = 0;
 
 	stream->run_tree = first;
+	stream->run_is_whole = turn > WS_USUAL_TURN;
 	stream->run_left = MAX(MIN(left, turn) / course->trees, 1);
 	for (uint32_t i = 0; i < course->trees; i++) {
 		uint32_t tree = (first + i) % course->trees;
@@ -118,6 +122,15 @@ static void start_run(struct ws_stream *stream, const struct ws_chunk *chunk)
 	routes[stream->run_tree].credit -= total;
 }
 
+/* A long run that went in parts would cost the cores more, here and in its stage. */
+static bool awaits_room(const struct ws_stream *stream)
+{
+	double window = stream->congestion.window;
+
+	return stream->run_is_whole && stream->run_left <= window / 4 &&
+	       stream->flying + stream->run_left > window;
+}
+
 /* Fails to while the chunk's slot may still hold a result that this rank lacks. */
 static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 {
@@ -126,8 +139,10 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 
 	struct ws_route *route = &stream->routes[stream->run_tree];
 
-	if (route->sent - route->retired == stream->course->legs[stream->run_tree].slots)
+	if (route->sent - route->retired == stream->course->legs[stream->run_tree].slots ||
+	    awaits_room(stream))
 		return false;
+	stream->run_is_whole = false;
 	stream->run_left--;
 	if (!stream->flying++)
 		ws_repair_restart_timer(stream);
@@ -181,7 +196,8 @@ void ws_stream_send(struct ws_stream *stream)
 	}
 	if (was_idle)
 		stream->congestion.burst_ns = stream->stamp_ns;
-	stream->congestion.is_limit = stream->flying >= (uint32_t)stream->congestion.window;
+	stream->congestion.is_limit = stream->flying >= (uint32_t)stream->congestion.window ||
+				      awaits_room(stream);
 	ws_post_flush(stream);
 }
 

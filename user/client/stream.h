@@ -102,6 +102,7 @@ struct ws_stream {
 	uint32_t flying;
 	uint32_t run_tree; /* takes the next `run_left` chunks */
 	uint32_t run_left;
+	bool run_is_whole;  /* it is a long one, and not yet begun */
 	int64_t sample_ns;  /* when the next is due */
 	int64_t path_ns;    /* the longest of the routes' quickest */
 	int64_t now_ns;	    /* set by whoever drives the stream */

@@ -12,7 +12,7 @@
 #define WS_MAX_TREES 64
 #define WS_MAX_SITES 96 /* in a tree */
 #define WS_USUAL_TURN 64
-#define WS_LONGEST_TURN 256
+#define WS_LONGEST_TURN 352 /* a whole bundle for each of eight trees */
 #define WS_WHOLE_WEIGHT 1000000
 
 /* No rank sends chunk g + WS_WINDOW of its stream before it holds the result of g. */
