@@ -30,7 +30,7 @@ void ws_stream_follow(struct ws_stream *stream, const struct ws_course *course)
 			    MIN(FIRST_WINDOW, FIRST_TURNS * MAX(course->turn, FIRST_TURNS)),
 			    MIN(WS_WINDOW, stream->udp.buffer_packets / (course->station ? 2 : 1)));
 	if (course->trees > 1)
-		ws_congestion_make_room(&stream->congestion, course->turn * 4 / 3);
+		ws_congestion_make_room(&stream->congestion, course->turn * 4.0 / 3);
 	stream->statistics.path = course->path;
 	stream->statistics.plans++;
 	stream->statistics.levels = MAX(stream->statistics.levels, course->levels);
