@@ -130,7 +130,13 @@ def test_an_agent_without_xdp_sums_in_userspace(up, how):
 
 @pytest.mark.parametrize(
     ("options", "hosts", "each"),
-    [("", 64, 1), ("", 64, 4), ("--no-agents", 64, 4), ("--no-agents", 70, 1), ("", 2, 70)],
+    [
+        ("", 64, 1),
+        pytest.param("", 64, 4, marks=pytest.mark.alone),
+        pytest.param("--no-agents", 64, 4, marks=pytest.mark.alone),
+        ("--no-agents", 70, 1),
+        ("", 2, 70),
+    ],
 )
 def test_large_jobs(up, options, hosts, each):
     cluster = up(f"router --hosts {hosts} {options}", plain=True)
