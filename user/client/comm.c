@@ -44,6 +44,8 @@ static void take_packet(void *context, const struct ws_packet *packet, uint32_t 
 	struct wiresum_comm *comm = context;
 	struct ws_course *next = comm->greeting.course;
 
+	if (packet->header.kind != WS_QUERY && packet->header.kind != WS_STATUS)
+		comm->heard_ns = comm->stream.now_ns;
 	if (comm->course && packet->header.key == comm->course->key) {
 		if (!ws_course_take(comm->course, packet, words, from) &&
 		    !ws_stream_take(&comm->stream, packet, words))
@@ -109,8 +111,6 @@ struct ws_wake ws_comm_step(struct wiresum_comm *comm)
 		flush_stages(comm->course);
 		flush_stages(comm->greeting.course);
 	} while (stream->udp.mail_count);
-	if (packets)
-		comm->heard_ns = stream->now_ns;
 	ws_stream_retire(stream);
 	ws_stream_send(stream);
 	ws_ending_check(comm);

@@ -6,9 +6,9 @@
 #include "user/client/stream.h"
 
 #define SHORTEST_TIMER_NS (500 * WS_US)
-#define LONGEST_BACKOFF_NS                                                                         \
-	(60 * WS_MS) /* however long the path, so that silence is soon noticed                     \
-		      */
+#define USUAL_BACKOFF_NS (60 * WS_MS)
+#define PATIENT_BACKOFF_NS WS_SECOND
+#define MOST_TREES_ASKED 8 /* at once: the oldest chunks are what the job waits for */
 #define SILENT_QUERIES 10
 #define SILENT_ROUND_TRIPS 4
 #define SETBACK 8 /* a loss outweighs so many results */
@@ -17,11 +17,24 @@
 #define FEWEST_WHOLE_CHUNKS 64
 #define MOST_WHOLE_CHUNKS 4096
 
-static void set_timer(struct ws_stream *stream)
+/*
+ * Often enough to notice silence soon, but queries must not crowd out what they wait for: neither
+ * where answers are slow, nor when the stages answer that some rank is long in coming.
+ */
+static int64_t longest_backoff_ns(const struct ws_stream *stream, bool is_answered)
+{
+	const struct ws_repair *repair = &stream->repair;
+	int64_t patient_ns = MIN((stream->now_ns - repair->since_ns) / 8, PATIENT_BACKOFF_NS);
+
+	return MAX(MAX(USUAL_BACKOFF_NS, is_answered ? patient_ns : 0),
+		   SILENT_ROUND_TRIPS * repair->round_trip_ns / SILENT_QUERIES);
+}
+
+static void set_timer(struct ws_stream *stream, int64_t longest_ns)
 {
 	struct ws_repair *repair = &stream->repair;
 	int64_t first_ns = MAX(2 * repair->round_trip_ns, SHORTEST_TIMER_NS);
-	int64_t backed_off_ns = MIN(first_ns << MIN(repair->rounds, 8), LONGEST_BACKOFF_NS);
+	int64_t backed_off_ns = MIN(first_ns << MIN(repair->rounds, 12), longest_ns);
 
 	/* What other ranks have not sent by now they never will, and the whole job waits. */
 	if (stream->draining)
@@ -33,7 +46,8 @@ static void set_timer(struct ws_stream *stream)
 void ws_repair_restart_timer(struct ws_stream *stream)
 {
 	stream->repair.rounds = 0;
-	set_timer(stream);
+	stream->repair.since_ns = stream->now_ns;
+	set_timer(stream, 0);
 }
 
 static void overtake(struct ws_stream *stream, const struct ws_chunk *chunk, int64_t sent_ns)
@@ -126,7 +140,9 @@ void ws_repair_send(struct ws_stream *stream)
 {
 	struct ws_repair *repair = &stream->repair;
 	bool timer_fired = stream->flying && stream->now_ns >= repair->timer_ns;
+	int asks_left = timer_fired ? MOST_TREES_ASKED : 0;
 	uint64_t trees_asked = 0;
+	bool is_answered = true;
 
 	if (!repair->due && !timer_fired)
 		return;
@@ -142,8 +158,10 @@ void ws_repair_send(struct ws_stream *stream)
 		if (chunk->lost) {
 			stream->statistics.repeats++;
 			ws_post_contribution(stream, chunk);
-		} else if (timer_fired && !(trees_asked & tree)) { /* each tree's oldest chunk */
+		} else if (asks_left && !(trees_asked & tree)) { /* the tree's oldest chunk */
+			asks_left--;
 			trees_asked |= tree;
+			is_answered &= !route->unanswered;
 			if (!route->unanswered++)
 				route->silent_since_ns = stream->now_ns;
 			ws_post_query(stream, chunk);
@@ -154,7 +172,7 @@ void ws_repair_send(struct ws_stream *stream)
 	repair->due = false;
 	if (timer_fired) {
 		repair->rounds++;
-		set_timer(stream);
+		set_timer(stream, longest_backoff_ns(stream, is_answered));
 	}
 }
 

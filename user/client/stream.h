@@ -72,7 +72,8 @@ struct ws_route {
 struct ws_repair {
 	int64_t round_trip_ns; /* smoothed, of queries, which wait for no other rank */
 	int64_t timer_ns;
-	uint32_t rounds; /* that the timer has fired since the last result */
+	int64_t since_ns; /* the last result */
+	uint32_t rounds; /* that the timer has fired since then */
 	bool due;	 /* some chunk may be lost or overtaken */
 };
 
