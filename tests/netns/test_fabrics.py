@@ -1,5 +1,9 @@
 """Wherever the aggregator is, and however many levels a tree has."""
 
+import re
+import time
+from pathlib import Path
+
 import pytest
 
 from cluster import FAULTS, ROOT
@@ -145,6 +149,24 @@ def test_large_jobs(up, options, hosts, each):
     job.reduce(3000, type="int32")
     assert job.path() == ("hosts" if options else "xdp")
     job.end()
+
+
+def test_ranks_that_await_another_leave_the_cores_to_it(up):
+    late, *others = job = up("router --hosts 16 --no-agents", plain=True).job(16)
+
+    def wakings():
+        tasks = Path(f"/proc/{others[0].process.pid}/task").glob("*/status")
+        return sum(int(re.search(r"\nvoluntary\D*(\d+)", one.read_text())[1]) for one in tasks)
+
+    for rank in others:
+        rank.tell("reduce", count=30_000, tame=True)
+    time.sleep(3)
+    before = wakings()
+    time.sleep(2)
+    assert wakings() - before < 300
+    late.tell("reduce", count=30_000, tame=True)
+    job.right()
+    assert max(job.statistics("queries")) < 600
 
 
 def test_reproducible_bits_do_not_depend_on_the_placement(up):

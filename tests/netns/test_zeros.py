@@ -23,7 +23,8 @@ def test_zeros_stay_off_the_wire_and_change_no_result(router):
 
 @pytest.mark.parametrize("agent", [[], ["--userspace"]])
 def test_a_ranks_own_zeros_go_as_headers(up, agent):
-    cluster = up("router --hosts 4 --rate 20mbit --no-agents")
+    cluster = up("router --hosts 4 --rate none --no-agents")
+    cluster.command("link", "h0", "r0", "rate", "20mbit")  # XDP refuses the last rank's zeros
     cluster.start_agent("r0", *agent)
     job = cluster.job(4)
     before = cluster.sent_bytes("h1")

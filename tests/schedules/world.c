@@ -39,6 +39,7 @@ static void add_rank(const json_t *introductions)
 
 	node->comm = comm;
 	comm->crew = (struct ws_crew){ .rank = rank, .ranks = world.ranks };
+	comm->caller_bell = -1;
 	comm->stream.frozen = true;
 	STAILQ_INIT(&comm->stream.requests);
 	wires_open(&comm->stream.udp, node);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "user/base/base.h"
 #include "user/client/captain.h"
@@ -9,7 +11,15 @@
 #define SPIN_NS (400 * WS_US)
 #define SHORTEST_NAP_NS (20 * WS_US)
 #define LONGEST_NAP_NS WS_MS
-#define FROZEN_TICK_NS (2 * WS_MS)
+#define HELD_TICK_NS (2 * WS_MS)
+#define IDLE_TICK_NS (100 * WS_MS)
+
+/* It may be asleep until a timer that no longer applies. */
+static void rouse_caller(const struct wiresum_comm *comm)
+{
+	if (comm->caller_drives)
+		eventfd_write(comm->caller_bell, 1);
+}
 
 void ws_comm_fail(struct wiresum_comm *comm, int status)
 {
@@ -19,6 +29,7 @@ void ws_comm_fail(struct wiresum_comm *comm, int status)
 	snprintf(comm->message, sizeof(comm->message), "%s", ws_error());
 	ws_stream_fail(&comm->stream, status, comm->message);
 	ws_ending_announce(comm, status);
+	rouse_caller(comm);
 	pthread_cond_broadcast(&comm->changed);
 }
 
@@ -29,9 +40,12 @@ void ws_comm_close(struct wiresum_comm *comm)
 	ws_course_close(comm->course);
 	ws_course_close(comm->greeting.course);
 	ws_udp_close(&comm->stream.udp);
+	if (comm->caller_bell >= 0)
+		close(comm->caller_bell);
 	free(comm->change.holdings);
 	json_decref(comm->inquest.calls);
 	json_decref(comm->diversions.waiter);
+	comm->caller_bell = -1;
 	comm->captain = NULL;
 	comm->course = comm->greeting.course = NULL;
 	comm->change.holdings = NULL;
@@ -74,12 +88,12 @@ static struct ws_wake next_wake(struct wiresum_comm *comm, int packets)
 	if (!first)
 		return (struct ws_wake){ .at_ns = WS_NEVER, .on_packet = true };
 
-	int64_t timer_ns = stream->flying && !stream->frozen ? stream->repair.timer_ns :
-							       now_ns + FROZEN_TICK_NS;
+	int64_t tick_ns = now_ns + (now_ns < stream->held_ns ? HELD_TICK_NS : IDLE_TICK_NS);
+	int64_t timer_ns = stream->flying && !stream->frozen ? stream->repair.timer_ns : tick_ns;
 
 	timer_ns = MIN(timer_ns, ws_stream_paced_until_ns(stream));
-	if (comm->greeting.course) /* a switch comes by the crew, which wakes no caller */
-		timer_ns = MIN(timer_ns, now_ns + FROZEN_TICK_NS);
+	if (comm->ending.status)
+		timer_ns = MIN(timer_ns, comm->ending.give_up_ns);
 
 	int64_t deadline_ns = comm->inquest.cause ? comm->inquest.ends_ns : first->deadline_ns;
 	struct ws_wake wake = { .at_ns = MIN(timer_ns, deadline_ns), .on_packet = true };
@@ -174,5 +188,6 @@ void ws_comm_take_events(struct wiresum_comm *comm)
 		}
 		json_decref(event);
 		ws_ending_check(comm);
+		rouse_caller(comm);
 	}
 }

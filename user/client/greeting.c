@@ -7,6 +7,7 @@
 
 #define FIRST_PAUSE_NS WS_MS
 #define LONGEST_PAUSE_NS (100 * WS_MS)
+#define PAUSE_PER_LINK_NS (15 * WS_MS) /* the longest, where that is more */
 #define FEWEST_ROUNDS 20
 
 static void drop_course(struct wiresum_comm *comm)
@@ -82,18 +83,22 @@ static json_t *describe_failure(const struct wiresum_comm *comm)
 static void send_round(struct wiresum_comm *comm)
 {
 	struct ws_greeting *greeting = &comm->greeting;
+	int greeted = 0;
 
 	for (int i = 0; i < greeting->course->approach_count; i++) {
 		struct ws_uplink *uplink = &greeting->course->approaches[i].uplink;
 
-		if (!ws_uplink_is_ready(uplink))
-			ws_uplink_greet(uplink, &comm->stream.udp);
+		if (ws_uplink_is_ready(uplink))
+			continue;
+		ws_uplink_greet(uplink, &comm->stream.udp);
+		greeted++;
 	}
 	/* Many links make a round costly, and a large job's ranks may share a few cores. */
 	int64_t shortest_ns = FIRST_PAUSE_NS * howmany(greeting->course->approach_count, 4);
+	int64_t longest_ns = MAX(LONGEST_PAUSE_NS, greeted * PAUSE_PER_LINK_NS);
 
 	greeting->idle_rounds++;
-	greeting->pause_ns = MIN(MAX(greeting->pause_ns * 3 / 2, shortest_ns), LONGEST_PAUSE_NS);
+	greeting->pause_ns = MIN(MAX(greeting->pause_ns * 3 / 2, shortest_ns), longest_ns);
 	greeting->round_ns = comm->stream.now_ns + greeting->pause_ns;
 }
 

@@ -95,7 +95,7 @@ int wiresum_join(const struct wiresum_options *options, wiresum_comm **joined)
 	pthread_mutex_init(&comm->lock, NULL);
 	pthread_cond_init(&comm->changed, NULL);
 	comm->crew = (struct ws_crew){ .ranks = 1, .to_hub = WS_CLOSED_CHANNEL };
-	comm->stream.udp.fd = -1;
+	comm->stream.udp.fd = comm->caller_bell = -1;
 	comm->stream.frozen = true;
 	STAILQ_INIT(&comm->stream.requests);
 

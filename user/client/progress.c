@@ -11,8 +11,7 @@
 #include "user/base/base.h"
 #include "user/client/captain.h"
 
-/* A rank's stages are left to its caller this long after a call, since another call often follows.
- */
+/* A rank's stages are left to its caller this long after a call, since another often follows. */
 #define HANDOVER_NS WS_MS
 #define CHORE_NS (200 * WS_US) /* between calls of the caller's while_waiting() */
 
@@ -238,6 +237,9 @@ int ws_progress_add(struct wiresum_comm *comm)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
+	comm->caller_bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (comm->caller_bell < 0)
+		return ws_fail_errno("cannot make an eventfd");
 	pthread_once(&once, register_handlers);
 	pthread_mutex_lock(&context.lock);
 
@@ -290,10 +292,19 @@ void ws_progress_start(struct wiresum_request *request, bool waits)
 	pthread_mutex_unlock(&comm->lock);
 }
 
+static void doze(const struct wiresum_comm *comm, struct ws_wake wake)
+{
+	struct pollfd fds[] = { { comm->caller_bell, POLLIN, 0 },
+				{ comm->stream.udp.fd, POLLIN, 0 } };
+	eventfd_t rings;
+
+	ws_poll_until(fds, wake.on_packet ? WS_COUNT_OF(fds) : 0, wake.at_ns);
+	if (fds[0].revents)
+		eventfd_read(fds[0].fd, &rings);
+}
+
 static void drive(struct wiresum_comm *comm, const struct wiresum_request *request)
 {
-	int fd = comm->stream.udp.fd;
-
 	comm->caller_drives = true;
 	comm->caller_ns = comm->stream.now_ns;
 	for (;;) {
@@ -312,8 +323,7 @@ static void drive(struct wiresum_comm *comm, const struct wiresum_request *reque
 		if (spins)
 			sched_yield();
 		else
-			ws_poll_until(&(struct pollfd){ fd, POLLIN, 0 }, wake.on_packet,
-				      wake.at_ns);
+			doze(comm, wake);
 		pthread_mutex_lock(&comm->lock);
 	}
 	comm->caller_drives = false;
