@@ -113,8 +113,7 @@ WS_INLINE __u32 ws_checksum(const struct ws_header *header, const void *payload,
 	const __u32 *fields = (const __u32 *)header;
 	struct ws_digest digest = ws_digest_of(payload, words, copy);
 
-	/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): it loses fields that are read in parts
-	 */
+	/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): it loses fields read in parts */
 	ws_digest_add(&digest, fields[0], fields[1]);
 	ws_digest_add(&digest, fields[2], fields[3]);
 	ws_digest_add(&digest, fields[4], fields[5]);

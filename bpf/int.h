@@ -144,7 +144,7 @@ WS_INLINE int ws_int_is_members(const struct ws_stamping *s, const struct ws_hea
 					     ws_link_at(0, stage->index, sample->child) :
 					     0;
 
-	return link && link->state == WS_LINK_READY && ws_link_leads_to(link, &s->path);
+	return link && link->state == WS_LINK_READY && ws_link_leads_to(link, &s->path, 0);
 }
 
 /* The sender of this leg stays the source, which is one that the kernel expects on this port. */

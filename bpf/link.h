@@ -7,26 +7,25 @@
 
 #include "bpf/pool.h"
 
-WS_INLINE int ws_link_leads_to(const struct ws_link *link, const struct ws_path *path)
+WS_INLINE int ws_link_leads_to(const struct ws_link *link, const struct ws_path *path,
+			       int from_any_port)
 {
-	return ws_same_endpoint(&link->path.remote, &path->remote) &&
-	       ws_same_ip(&link->path.local_ip, &path->local_ip);
+	return ws_same_ip(&link->path.remote.ip, &path->remote.ip) &&
+	       ws_same_ip(&link->path.local_ip, &path->local_ip) &&
+	       (link->path.remote.port == path->remote.port || from_any_port);
 }
 
 /* What is not a greeting may come by a lane. Answers still go to the proven port alone. */
 WS_INLINE int ws_link_admits(const struct ws_link *link, const struct ws_path *path)
 {
-	return link->state == WS_LINK_READY &&
-	       ws_same_ip(&link->path.remote.ip, &path->remote.ip) &&
-	       ws_same_ip(&link->path.local_ip, &path->local_ip) &&
-	       (link->path.remote.port == path->remote.port || link->has_lanes);
+	return link->state == WS_LINK_READY && ws_link_leads_to(link, path, link->has_lanes);
 }
 
 /* Turns a hello into its welcome, unless the child is known to be elsewhere. */
 WS_INLINE int ws_link_take_hello(struct ws_link *link, struct ws_packet *packet,
 				 const struct ws_path *path)
 {
-	int is_known = link->state != WS_LINK_SILENT && ws_link_leads_to(link, path);
+	int is_known = link->state != WS_LINK_SILENT && ws_link_leads_to(link, path, 0);
 
 	if (link->state >= WS_LINK_PROVEN) {
 		if (!is_known)

@@ -109,8 +109,7 @@ WS_BLOCK ws_work_checksum(struct ws_work *work)
 				&work->plain_sum, 0);
 }
 
-/* Returns whether the packet is intact. Summing it while it is copied hides the row's cache misses.
- */
+/* Returns whether the packet is intact. Summing while copying hides the row's cache misses. */
 WS_BLOCK ws_work_copy_checked(struct ws_work *work, struct ws_packet *to)
 {
 	if (!work || !to)

@@ -102,9 +102,12 @@ static bool suits_bundles(const struct ws_link *links, uint32_t children)
 	char name[IF_NAMESIZE];
 
 	for (const struct ws_link *link = links; link < links + children; link++) {
+		bool is_new_port = link == links || link->path.ifindex != link[-1].path.ifindex;
+
 		if (ws_ip_is_v4(&link->path.remote.ip) != ws_ip_is_v4(&links->path.remote.ip) ||
-		    link->path.vlan || !if_indextoname(link->path.ifindex, name) ||
-		    !ws_has_gro(name))
+		    link->path.vlan ||
+		    (is_new_port &&
+		     !(if_indextoname(link->path.ifindex, name) && ws_has_gro(name))))
 			return false;
 	}
 	return true;

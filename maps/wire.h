@@ -13,6 +13,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors cross the wir
 /* A payload is one to WS_MAX_WORDS 64-bit words, padded with zeros. */
 #define WS_WORD_BYTES 8
 #define WS_MAX_WORDS 180
+#define WS_MAX_PAYLOAD_BYTES (1UL * WS_MAX_WORDS * WS_WORD_BYTES)
 #define WS_MAX_CHILDREN 64
 
 /*

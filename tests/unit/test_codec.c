@@ -5,7 +5,6 @@
 #include "tests/support/reference.h"
 #include "user/client/codec.h"
 
-#define PAYLOAD_BYTES (WS_MAX_WORDS * WS_WORD_BYTES)
 #define MOST_VALUES (WS_MAX_BLOCKS * WS_BLOCK_VALUES)
 
 static double values[MOST_VALUES];
@@ -35,7 +34,8 @@ static void make_values(int type, uint32_t count)
 
 static void there_and_back(enum ws_compression compression, int type, uint32_t *count)
 {
-	struct ws_codec codec = ws_codec_for(compression, type, WS_SUM, SIZE_MAX, PAYLOAD_BYTES);
+	struct ws_codec codec = ws_codec_for(compression, type, WS_SUM, SIZE_MAX,
+					     WS_MAX_PAYLOAD_BYTES);
 	uint32_t most = codec.chunk_bytes / ws_type_bytes(type);
 	__u64 payload[WS_MAX_WORDS];
 

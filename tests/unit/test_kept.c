@@ -2,7 +2,6 @@
 #include "tests/support/check.h"
 #include "user/client/kept.h"
 
-#define CHUNK_BYTES ((size_t)WS_MAX_WORDS * WS_WORD_BYTES)
 #define CHUNKS (3 * WS_WINDOW)
 
 static struct ws_kept kept;
@@ -10,13 +9,15 @@ static struct ws_kept kept;
 /* Gives the tensor its first results, whose words are their places in the window. */
 static struct ws_tensor start(size_t first_place, size_t results)
 {
-	struct ws_tensor tensor = { .output = ws_zeros(CHUNKS, CHUNK_BYTES),
-				    .bytes = CHUNKS * CHUNK_BYTES,
-				    .codec = { WS_INT64, WS_INT64, WS_PLAIN, CHUNK_BYTES } };
+	struct ws_tensor tensor = { .output = ws_zeros(CHUNKS, WS_MAX_PAYLOAD_BYTES),
+				    .bytes = CHUNKS * WS_MAX_PAYLOAD_BYTES,
+				    .codec = { WS_INT64, WS_INT64, WS_PLAIN,
+					       WS_MAX_PAYLOAD_BYTES } };
 
 	for (size_t i = 0; i < results; i++) {
-		struct ws_piece piece = { i * CHUNK_BYTES, (i + 1) * CHUNK_BYTES, WS_MAX_WORDS,
-					  .run_count = 1, .runs = { { 0, CHUNK_BYTES } } };
+		struct ws_piece piece = { i * WS_MAX_PAYLOAD_BYTES, (i + 1) * WS_MAX_PAYLOAD_BYTES,
+					  WS_MAX_WORDS, .run_count = 1,
+					  .runs = { { 0, WS_MAX_PAYLOAD_BYTES } } };
 		size_t place = (first_place + i) % WS_WINDOW;
 		__u64 result[WS_MAX_WORDS];
 

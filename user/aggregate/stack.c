@@ -8,8 +8,6 @@
 #include "user/aggregate/shortcut.h"
 #include "user/plan/plan.h"
 
-#define CHUNK_BYTES ((size_t)WS_MAX_WORDS * WS_WORD_BYTES)
-
 static void fill_row(struct ws_row *row, struct ws_call call, const void *values, size_t bytes)
 {
 	row->words = howmany(bytes, WS_WORD_BYTES);
@@ -65,9 +63,9 @@ void ws_stack_reduce(const struct ws_stack *stack, void *output)
 
 	fegetenv(&programs); /* it may round otherwise, flush subnormals or trap */
 	fesetenv(FE_DFL_ENV);
-	for (size_t at = 0; at < stack->bytes; at += CHUNK_BYTES) {
+	for (size_t at = 0; at < stack->bytes; at += WS_MAX_PAYLOAD_BYTES) {
 		chunk.values = stack->values + at;
-		chunk.bytes = MIN(stack->bytes - at, CHUNK_BYTES);
+		chunk.bytes = MIN(stack->bytes - at, WS_MAX_PAYLOAD_BYTES);
 		if (ws_shortcut_sum(&chunk, (char *)output + at))
 			continue;
 		rows = rows  ?:

@@ -182,8 +182,8 @@ static enum ws_outcome offer(struct ws_station *station, struct post *post,
 	struct ws_work *work = &station->work;
 	struct ws_path path = *from;
 
-	if (ws_goes_down(
-		    packet->header.kind)) /* a parent may answer from another address of its own */
+	/* A parent may answer from another address of its own. */
+	if (ws_goes_down(packet->header.kind))
 		path.remote = link_of(post, WS_PARENT)->path.remote;
 	if (packet->header.kind == WS_CONTRIBUTION && !packet->header.call.last)
 		prefetch_next_row(post, &packet->header);

@@ -65,8 +65,7 @@ static void say_hello(const struct ws_uplink *uplink, struct ws_udp *udp, uint32
 	ws_udp_flush(udp); /* one that is too long must not take another with it */
 }
 
-/* A welcome and its frame are as long as the hello's, so it shows that both directions carry that
- * much. */
+/* A welcome and its frame are as long as the hello's, so both directions carry that much. */
 void ws_uplink_greet(struct ws_uplink *uplink, struct ws_udp *udp)
 {
 	static const int common_mtus[] = { 1500, 1450, 1400, 1280, 576 };

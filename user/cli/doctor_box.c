@@ -18,7 +18,7 @@ void ws_doctor_buffers(const char *where, uint32_t packets)
 			WS_NOTE, "buffers",
 			"%ssockets hold %u packets, enough for %.0f Mbit/s over a round trip of 1 ms; "
 			"for more: sysctl -w net.core.rmem_max=2097152 net.core.wmem_max=2097152",
-			where, packets, packets * 8e-3 * WS_MAX_WORDS * WS_WORD_BYTES);
+			where, packets, packets * 8e-3 * WS_MAX_PAYLOAD_BYTES);
 }
 
 static void check_sockets(const struct ws_settings *settings)

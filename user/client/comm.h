@@ -81,10 +81,10 @@ struct wiresum_comm {
 	char message[WS_MESSAGE_BYTES];
 
 	bool caller_drives;
-	int caller_bell; /* an eventfd, which wakes that caller */
+	int caller_bell;     /* an eventfd, which wakes that caller */
 	bool thread_watches; /* the thread will look at the socket again without being woken */
 	int64_t caller_ns;   /* when a caller last began or ceased to drive */
-	int64_t heard_ns; /* of anything but questions and their answers */
+	int64_t heard_ns;    /* of anything but questions and their answers */
 	int64_t nap_ns;
 	int first_fd; /* this communicator's part of the thread's poll set */
 	int fd_count;

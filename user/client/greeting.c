@@ -51,8 +51,7 @@ void ws_greeting_on_forget(struct wiresum_comm *comm, const json_t *event)
 	comm->change.complained = false;
 }
 
-/* A stage that is heard but not ready waits for someone else: its root, unless another knows more.
- */
+/* A stage that is heard but not ready waits for its root, unless another rank knows more. */
 static json_t *describe_failure(const struct wiresum_comm *comm)
 {
 	const struct ws_course *course = comm->greeting.course;

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define FULL_BYTES ((size_t)WS_MAX_WORDS * WS_WORD_BYTES)
-
 static void set_loan(struct ws_kept *kept, size_t place, const char *values)
 {
 	kept->loans += !!values - !!kept->borrowed[place];
@@ -14,8 +12,8 @@ void ws_keep(struct ws_kept *kept, size_t place, const struct ws_piece *piece,
 	     const struct ws_tensor *tensor, const __u64 *result)
 {
 	bool can_borrow = tensor->codec.encoding == WS_PLAIN &&
-			  piece->runs[0].bytes == FULL_BYTES &&
-			  tensor->bytes - piece->end >= WS_WINDOW * FULL_BYTES;
+			  piece->runs[0].bytes == WS_MAX_PAYLOAD_BYTES &&
+			  tensor->bytes - piece->end >= WS_WINDOW * WS_MAX_PAYLOAD_BYTES;
 
 	set_loan(kept, place, can_borrow ? tensor->output + piece->offset : NULL);
 	if (!can_borrow)
@@ -25,7 +23,7 @@ void ws_keep(struct ws_kept *kept, size_t place, const struct ws_piece *piece,
 const __u64 *ws_kept_result(struct ws_kept *kept, size_t place)
 {
 	if (kept->borrowed[place])
-		memcpy(kept->copies[place], kept->borrowed[place], FULL_BYTES);
+		memcpy(kept->copies[place], kept->borrowed[place], WS_MAX_PAYLOAD_BYTES);
 	set_loan(kept, place, NULL);
 	return kept->copies[place];
 }

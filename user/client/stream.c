@@ -271,8 +271,7 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 		note_flow(stream, chunk, words);
 		ws_repair_on_result(stream, chunk, header->is_repeat);
 	}
-	/* Calls before the one that differs still finish. The chunk is asked for until it is first.
-	 */
+	/* Earlier calls still finish: a chunk that differs is asked for until it is first. */
 	return header->kind != WS_MISMATCH || chunk != ws_stream_chunk(stream, stream->head);
 }
 

@@ -32,8 +32,7 @@ struct wiresum_request {
 enum ws_chunk_state {
 	WS_CHUNK_CUT,
 	WS_CHUNK_FLYING,
-	WS_CHUNK_PROMISED, /* after a change of plan: another rank has its result, and will send it
-			    */
+	WS_CHUNK_PROMISED, /* after a change of plan: another rank will send its result */
 	WS_CHUNK_HELD
 };
 
@@ -73,8 +72,8 @@ struct ws_repair {
 	int64_t round_trip_ns; /* smoothed, of queries, which wait for no other rank */
 	int64_t timer_ns;
 	int64_t since_ns; /* the last result */
-	uint32_t rounds; /* that the timer has fired since then */
-	bool due;	 /* some chunk may be lost or overtaken */
+	uint32_t rounds;  /* that the timer has fired since then */
+	bool due;	  /* some chunk may be lost or overtaken */
 };
 
 /* Chunks that are launched, and whose packet may yet stand for more. */

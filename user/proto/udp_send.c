@@ -10,7 +10,6 @@
 #define FEWEST_SEGMENTS 4
 #define FIRST_SEGMENTS 8
 #define BUNDLE_NS (0.75 * WS_MS)
-#define FULL_PAYLOAD ((size_t)WS_MAX_WORDS * WS_WORD_BYTES)
 
 struct ws_udp_outbox {
 	bool can_segment;
@@ -88,7 +87,7 @@ static bool extend_last_message(struct ws_udp_outbox *outbox, const struct ws_pa
 	struct msghdr *message = &outbox->sends[outbox->messages - 1].msg_hdr;
 	size_t full = message->msg_iov[1].iov_len;
 	size_t packets = message->msg_iovlen / 2;
-	size_t in_frame = full == FULL_PAYLOAD ?
+	size_t in_frame = full == WS_MAX_PAYLOAD_BYTES ?
 				  MAX(MIN(to->frame_packets, WS_MAX_FRAME_PACKETS), 1) :
 				  1;
 	size_t bundle = ws_ip_is_loopback(&to->remote.ip) ? MOST_SEGMENTS : outbox->bundle;

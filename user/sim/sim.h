@@ -6,7 +6,7 @@
 
 #include "user/plan/planners.h"
 
-#define SIM_WIRE_BITS_PER_BYTE (8.0 * ws_frame_bytes(WS_MAX_WORDS) / (WS_MAX_WORDS * WS_WORD_BYTES))
+#define SIM_WIRE_BITS_PER_BYTE (8.0 * ws_frame_bytes(WS_MAX_WORDS) / WS_MAX_PAYLOAD_BYTES)
 
 struct sim_job {
 	int host_count;

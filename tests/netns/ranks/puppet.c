@@ -228,10 +228,11 @@ static json_t *do_statistics(const json_t *command)
 
 	(void)command;
 	wiresum_statistics(comm, &seen, sizeof(seen));
-	return json_pack("{ss sI sI sI sI sI sI sI sI sI}", "path", ws_path_names[seen.path], "calls",
-			 seen.calls, "xdp_chunks", seen.xdp_chunks, "host_chunks", seen.host_chunks,
-			 "repeats", seen.repeats, "queries", seen.queries, "damaged", seen.damaged, "plans", seen.plans,
-			 "levels", seen.levels, "zero_bytes", seen.zero_bytes);
+	return json_pack("{ss sI sI sI sI sI sI sI sI sI}", "path", ws_path_names[seen.path],
+			 "calls", seen.calls, "xdp_chunks", seen.xdp_chunks, "host_chunks",
+			 seen.host_chunks, "repeats", seen.repeats, "queries", seen.queries,
+			 "damaged", seen.damaged, "plans", seen.plans, "levels", seen.levels,
+			 "zero_bytes", seen.zero_bytes);
 }
 
 int main(void)
