@@ -342,7 +342,7 @@ static void abandon_trial(struct wiresum_comm *comm)
 
 	drop_trial(comm);
 	/* A rank that answered this late was stopped, and then the network is not to blame. */
-	if (ws_now_ns() > captain->trial.first_failure_ns + WS_GREETING_NS / 2) {
+	if (ws_now_ns() > captain->trial.first_failure_ns + ws_greeting_patience_ns(comm) / 2) {
 		captain->need = (struct need){ .is_felt = !comm->course };
 		return;
 	}

@@ -8,9 +8,6 @@
 
 #include "user/client/comm.h"
 
-/* A rank gives up on a plan after this long without progress. */
-#define WS_GREETING_NS (3 * WS_SECOND)
-
 /* It may block, to look the controller's name up. */
 struct ws_captain *ws_captain_new(const struct ws_settings *settings);
 void ws_captain_free(struct ws_captain *captain);

@@ -134,6 +134,8 @@ void ws_diversion_step(struct wiresum_comm *comm);
 void ws_greeting_on_plan(struct wiresum_comm *comm, const json_t *event);
 void ws_greeting_on_forget(struct wiresum_comm *comm, const json_t *event);
 int64_t ws_greeting_step(struct wiresum_comm *comm);
+/* A rank gives up on a plan after this long without progress. */
+int64_t ws_greeting_patience_ns(const struct wiresum_comm *comm);
 
 /* change.c */
 

@@ -6,9 +6,25 @@
 #include "user/client/captain.h"
 
 #define FIRST_PAUSE_NS WS_MS
-#define LONGEST_PAUSE_NS (100 * WS_MS)
-#define PAUSE_PER_LINK_NS (15 * WS_MS) /* the longest, where that is more */
+#define USUAL_PAUSE_NS (100 * WS_MS)
+#define LONGEST_PAUSE_NS (500 * WS_MS)
+#define PAUSE_PER_LINK_NS (25 * WS_US) /* of the whole job */
+#define PATIENT_PAUSES 30
 #define FEWEST_ROUNDS 20
+
+/* A large job's hellos could crowd out their answers. This is the same on all ranks. */
+static int64_t longest_pause_ns(const struct wiresum_comm *comm)
+{
+	const struct ws_course *course = comm->greeting.course;
+	int64_t links = course ? (int64_t)course->trees * comm->crew.ranks : 0;
+
+	return MIN(MAX(links * PAUSE_PER_LINK_NS, USUAL_PAUSE_NS), LONGEST_PAUSE_NS);
+}
+
+int64_t ws_greeting_patience_ns(const struct wiresum_comm *comm)
+{
+	return PATIENT_PAUSES * longest_pause_ns(comm);
+}
 
 static void drop_course(struct wiresum_comm *comm)
 {
@@ -82,22 +98,19 @@ static json_t *describe_failure(const struct wiresum_comm *comm)
 static void send_round(struct wiresum_comm *comm)
 {
 	struct ws_greeting *greeting = &comm->greeting;
-	int greeted = 0;
 
 	for (int i = 0; i < greeting->course->approach_count; i++) {
 		struct ws_uplink *uplink = &greeting->course->approaches[i].uplink;
 
-		if (ws_uplink_is_ready(uplink))
-			continue;
-		ws_uplink_greet(uplink, &comm->stream.udp);
-		greeted++;
+		if (!ws_uplink_is_ready(uplink))
+			ws_uplink_greet(uplink, &comm->stream.udp);
 	}
 	/* Many links make a round costly, and a large job's ranks may share a few cores. */
 	int64_t shortest_ns = FIRST_PAUSE_NS * howmany(greeting->course->approach_count, 4);
-	int64_t longest_ns = MAX(LONGEST_PAUSE_NS, greeted * PAUSE_PER_LINK_NS);
 
 	greeting->idle_rounds++;
-	greeting->pause_ns = MIN(MAX(greeting->pause_ns * 3 / 2, shortest_ns), longest_ns);
+	greeting->pause_ns = MIN(MAX(greeting->pause_ns * 3 / 2, shortest_ns),
+				 longest_pause_ns(comm));
 	greeting->round_ns = comm->stream.now_ns + greeting->pause_ns;
 }
 
@@ -127,7 +140,7 @@ int64_t ws_greeting_step(struct wiresum_comm *comm)
 	if (ready == course->approach_count)
 		tell_captain(comm, course->number, json_pack("{si}", "words", words));
 	else if (greeting->idle_rounds > FEWEST_ROUNDS &&
-		 now_ns > greeting->progress_ns + WS_GREETING_NS)
+		 now_ns > greeting->progress_ns + ws_greeting_patience_ns(comm))
 		tell_captain(comm, course->number, describe_failure(comm));
 	else if (now_ns >= greeting->round_ns)
 		send_round(comm);
