@@ -88,8 +88,13 @@ def test_a_job_leaves_slots_that_are_slower_than_its_hosts(up, scheduler):
     """Nobody else wants them. It would take 34 to fill the path, and its hosts reach 0.75."""
     cluster = up(f"router --hosts 3 --rate 20mbit --delay 10ms --slots 17 --scheduler {scheduler}")
     job = cluster.job(HOSTS[0])
-    job.reduce_until(lambda: job.path() == "hosts" and jobs_of(cluster)[0]["need"])
-    eventually(lambda: cluster.show()["aggregators"][0]["slots_leased"] == 0)
+
+    def has_left():
+        """It must go on sending: an idle job keeps slots that it has been given to try."""
+        leased = cluster.show()["aggregators"][0]["slots_leased"]
+        return job.path() == "hosts" and jobs_of(cluster)[0]["need"] > 17 and not leased
+
+    job.reduce_until(has_left)
     if scheduler == "leases":  # it tries them again, in case it measured wrongly
         tries = jobs_of(cluster)[0]["leases"]
         job.reduce_until(lambda: jobs_of(cluster)[0]["leases"] > tries and job.path() == "hosts")

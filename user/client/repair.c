@@ -7,7 +7,8 @@
 
 #define SHORTEST_TIMER_NS (500 * WS_US)
 #define USUAL_BACKOFF_NS (60 * WS_MS)
-#define PATIENT_BACKOFF_NS WS_SECOND
+#define LONGEST_TIMER_NS WS_SECOND
+#define LONGEST_ROUND_TRIP_NS (2 * WS_SECOND) /* more was an overload, best forgotten */
 #define MOST_TREES_ASKED 8 /* at once: the oldest chunks are what the job waits for */
 #define SILENT_QUERIES 10
 #define SILENT_ROUND_TRIPS 4
@@ -24,7 +25,7 @@
 static int64_t longest_backoff_ns(const struct ws_stream *stream, bool is_answered)
 {
 	const struct ws_repair *repair = &stream->repair;
-	int64_t patient_ns = MIN((stream->now_ns - repair->since_ns) / 8, PATIENT_BACKOFF_NS);
+	int64_t patient_ns = (stream->now_ns - repair->since_ns) / 8;
 
 	return MAX(MAX(USUAL_BACKOFF_NS, is_answered ? patient_ns : 0),
 		   SILENT_ROUND_TRIPS * repair->round_trip_ns / SILENT_QUERIES);
@@ -40,7 +41,7 @@ static void set_timer(struct ws_stream *stream, int64_t longest_ns)
 	if (stream->draining)
 		first_ns = MIN(first_ns,
 			       MAX(MAX(stream->path_ns, first_ns / 8), SHORTEST_TIMER_NS));
-	repair->timer_ns = stream->now_ns + (repair->rounds ? backed_off_ns : first_ns);
+	repair->timer_ns = stream->now_ns + MIN(repair->rounds ? backed_off_ns : first_ns, LONGEST_TIMER_NS);
 }
 
 void ws_repair_restart_timer(struct ws_stream *stream)
@@ -119,7 +120,7 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 	/* A rank that was stopped finds old answers waiting, which say nothing of the path. */
 	int64_t sample_ns = MIN((int64_t)age * WS_TICK_NS, 4 * repair->round_trip_ns + WS_MS);
 
-	repair->round_trip_ns += (sample_ns - repair->round_trip_ns) / 4;
+	repair->round_trip_ns += (MIN(sample_ns, LONGEST_ROUND_TRIP_NS) - repair->round_trip_ns) / 4;
 	if (!chunk || asked_ns < chunk->last_sent_ns)
 		return;
 
