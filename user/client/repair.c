@@ -41,7 +41,8 @@ static void set_timer(struct ws_stream *stream, int64_t longest_ns)
 	if (stream->draining)
 		first_ns = MIN(first_ns,
 			       MAX(MAX(stream->path_ns, first_ns / 8), SHORTEST_TIMER_NS));
-	repair->timer_ns = stream->now_ns + MIN(repair->rounds ? backed_off_ns : first_ns, LONGEST_TIMER_NS);
+	repair->timer_ns = stream->now_ns +
+			   MIN(repair->rounds ? backed_off_ns : first_ns, LONGEST_TIMER_NS);
 }
 
 void ws_repair_restart_timer(struct ws_stream *stream)
@@ -120,7 +121,8 @@ void ws_repair_on_status(struct ws_stream *stream, struct ws_chunk *chunk,
 	/* A rank that was stopped finds old answers waiting, which say nothing of the path. */
 	int64_t sample_ns = MIN((int64_t)age * WS_TICK_NS, 4 * repair->round_trip_ns + WS_MS);
 
-	repair->round_trip_ns += (MIN(sample_ns, LONGEST_ROUND_TRIP_NS) - repair->round_trip_ns) / 4;
+	repair->round_trip_ns += (MIN(sample_ns, LONGEST_ROUND_TRIP_NS) - repair->round_trip_ns) /
+				 4;
 	if (!chunk || asked_ns < chunk->last_sent_ns)
 		return;
 
