@@ -91,6 +91,7 @@ def test_without_an_agent_the_job_says_so_once(up):
     assert done.stderr.count("the ranks do the sums themselves") == 1
 
 
+@pytest.mark.alone  # beside a busy core, MPI's yielding makes it twenty times as long
 def test_thousands_of_communicators(cluster):
     few_files = ["prlimit", "--nofile=128", PROGRAMS / "calls.openmpi"]
     seen = counts(mpirun(cluster, "openmpi", *few_files, "churn"))
