@@ -12,8 +12,7 @@ KERNEL_TROUBLE = re.compile(rb"WARNING: |BUG[: ]|Oops|XDP_WARN|refcount_t|hw csu
 
 def pytest_collection_modifyitems(items):
     """PyTorch's tests, which compute, go beside those that wait. The lone ones come last."""
-    places = {"torch": 0, "netns": 1}
-    items.sort(key=lambda one: ("alone" in one.keywords, places.get(one.path.parent.name, 2)))
+    items.sort(key=lambda one: ("alone" in one.keywords, one.path.parent.name != "torch"))
 
 
 @pytest.fixture(autouse=True)
