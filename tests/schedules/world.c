@@ -3,7 +3,7 @@
 #include "bpf/checksum.h"
 
 #define START_NS (1000 * WS_SECOND)
-#define PATIENCE_NS (300 * WS_SECOND)
+#define PATIENCE_NS (300 * WS_SECOND) /* since any rank last retired a chunk */
 #define GREETING_PAUSE_NS (5 * WS_MS)
 #define ZERO_RUN 100 /* values */
 
@@ -54,7 +54,7 @@ void world_open(uint64_t seed)
 {
 	json_t *introductions = json_array();
 
-	world = (struct world){ .dice.state = seed, .now_ns = START_NS };
+	world = (struct world){ .dice.state = seed, .now_ns = START_NS, .progress_ns = START_NS };
 	world.faults.loss = MAX(draw_chance(), 0.02);
 	world.faults.duplicate = draw_chance();
 	world.faults.delay = draw_chance();
@@ -161,10 +161,14 @@ static void run_agent(struct node *agent)
 
 static void run_rank(struct node *node)
 {
+	uint64_t head = node->comm->stream.head;
+
 	ws_comm_take_events(node->comm);
 	if (has_call_to_make(node) && node->call_ns <= world.now_ns)
 		make_call(node);
 	node->wake = ws_comm_step(node->comm);
+	if (node->comm->stream.head != head)
+		world.progress_ns = world.now_ns;
 	if (happens(0.002))
 		node->stopped_until_ns = world.now_ns + (WS_US << roll(21));
 }
@@ -185,7 +189,7 @@ bool world_step(void)
 		next = due_ns(node) < due_ns(next) ? node : next;
 		through += node->comm && is_through(node);
 	}
-	if (through == world.ranks || due_ns(next) > START_NS + PATIENCE_NS)
+	if (through == world.ranks || due_ns(next) > world.progress_ns + PATIENCE_NS)
 		return false;
 	world.now_ns = MAX(due_ns(next), world.now_ns + WS_US);
 	if (next->comm)

@@ -61,6 +61,7 @@ struct tally {
 extern struct world {
 	struct ws_dice dice;
 	int64_t now_ns;
+	int64_t progress_ns;
 	struct faults faults;
 	uint32_t words; /* in a chunk */
 	int ranks;
