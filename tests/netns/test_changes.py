@@ -64,6 +64,20 @@ def test_an_agent_that_the_data_cannot_reach_is_avoided(up):
     job.reduce_until(lambda: job.path() == "xdp")
 
 
+def test_a_job_keeps_away_from_a_path_that_stops_only_its_data(up):
+    """Hellos pass, as their words are zero. Each return costs two plans, and a stall of 0.6 s."""
+    cluster = up("router --hosts 3 --rate none")
+    cluster.drop_udp("h1", "udp sport 7471 @th,512,64 != 0")
+    job = cluster.job(3)
+    calls, end = 0, time.monotonic() + 10
+    while time.monotonic() < end:
+        job.reduce(50 * CHUNK_BYTES // 4, tame=True)
+        calls += 1
+    assert 3 <= plans(job) <= 10
+    for seen in job.ask("statistics"):  # with the results that h1 had from the others
+        assert seen["xdp_chunks"] + seen["host_chunks"] == 50 * calls
+
+
 def test_jobs_outlive_a_controller_restart(up):
     cluster = up("sidecar --hosts 4 --no-agents")
     arguments = ["h3", "--userspace", "--topology", cluster.folder / "topology.yaml"]

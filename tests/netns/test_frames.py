@@ -10,13 +10,6 @@ COUNT = 500_000
 FULL = 8 + 32 + CHUNK_BYTES  # as UDP counts a frame of one packet
 
 
-def cut_bundles(cluster, *nodes):
-    """So that captures and filters see frames."""
-    for node in nodes:
-        for link in cluster.ip(node, "link show type veth"):
-            cluster.exec(node, "ip", "link", "set", link["ifname"], "gso_max_segs", 1)
-
-
 def udp_on(cluster, job, link, file):
     """Each frame of a call, as its length and its ports."""
     with cluster.capture(*link, file):
@@ -33,7 +26,7 @@ def most_packets(frames):
 @pytest.mark.parametrize("options", ["", "--ipv6", FAULTS])
 def test_frames_are_as_long_as_the_stage_takes(router, path, options, tmp_path):
     cluster = router(f"--mtu 9000 {options}")
-    cut_bundles(cluster, "r0", "h0", "h1", "h2", "h3")
+    cluster.cut_bundles("r0", "h0", "h1", "h2", "h3")
     job = cluster.job(4)
     frames = udp_on(cluster, job, ("h1", "r0"), tmp_path / "wire")
     assert options == FAULTS or most_packets(frames) == {"xdp": 2, "hosts": 6}[path]
@@ -43,7 +36,7 @@ def test_frames_are_as_long_as_the_stage_takes(router, path, options, tmp_path):
 
 def test_a_tree_takes_long_frames_only_if_all_of_it_does(up, tmp_path):
     cluster = up("leaf-spine --hosts 4 --leaves 2 --spines 1 --rate none --mtu 9000")
-    cut_bundles(cluster, "leaf0", "leaf1", "spine0", "h0", "h1", "h2", "h3")
+    cluster.cut_bundles("leaf0", "leaf1", "spine0", "h0", "h1", "h2", "h3")
     for packets in (2, 1):
         job = cluster.job(4, env={"WIRESUM_REQUIRE": "xdp"})
         frames = udp_on(cluster, job, ("leaf0", "h0"), tmp_path / f"wire{packets}")

@@ -8,34 +8,27 @@ COUNT = 200_000
 NAT = "table ip nat { chain out { type nat hook postrouting priority 100; masquerade random; }; }"
 
 
-def assert_whole_chunks(job, payload_bytes):
+def assert_whole_chunks(job, payload_bytes, path):
     job.reduce(COUNT)
-    chunks = job.statistics("xdp_chunks")[0] + job.statistics("host_chunks")[0]
-    assert chunks == -(-4 * COUNT // payload_bytes) + 1  # and a census
+    chunks = -(-4 * COUNT // payload_bytes) + 1  # and a census
+    assert job.statistics("xdp_chunks" if path == "xdp" else "host_chunks") == [chunks] * 4
 
 
 def test_one_host_has_a_lower_mtu(router, path):
     cluster = router("--mtu 9000")
     cluster.exec("h2", "ip", "link", "set", "eth0", "mtu", 1280)
-    job = cluster.job(4)
-    assert_whole_chunks(job, 1216)
-    assert job.path() == path
+    assert_whole_chunks(cluster.job(4), 1216, path)
 
 
 def test_ipv6_fills_its_mtu(router, path):
-    job = router("--ipv6").job(4)
-    assert_whole_chunks(job, 1416)
-    assert job.path() == path
+    assert_whole_chunks(router("--ipv6").job(4), 1416, path)
 
 
 def test_a_path_that_silently_drops_long_packets(router, path):
     cluster = router()
     cluster.drop_udp("h1", "iifname eth0 meta l4proto udp meta length gt 1400")
-    for host in ("h0", "h2", "h3"):  # so that the filter sees packets, not bundles
-        cluster.exec(host, "ip", "link", "set", "eth0", "gso_max_segs", 1)
-    job = cluster.job(4)
-    assert_whole_chunks(job, 1336)
-    assert job.path() == path
+    cluster.cut_bundles("r0", "h0", "h2", "h3")
+    assert_whole_chunks(cluster.job(4), 1336, path)
 
 
 def add_container(cluster, host):

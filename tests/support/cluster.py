@@ -164,6 +164,12 @@ class Cluster:
         chain = "chain input { type filter hook input priority 0; " + match + " drop; }"
         self.exec(node, "nft", "table inet blocked { " + chain + "; }")
 
+    def cut_bundles(self, *nodes):
+        """So that captures and filters see frames."""
+        for node in nodes:
+            for link in self.ip(node, "link show type veth"):
+                self.exec(node, "ip", "link", "set", link["ifname"], "gso_max_segs", 1)
+
     def job(self, hosts, **options):
         return Job(self, hosts, **options).join()
 

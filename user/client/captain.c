@@ -200,7 +200,7 @@ static int64_t act(struct wiresum_comm *comm)
 {
 	struct ws_captain *captain = comm->captain;
 	const struct need *need = &captain->need;
-	int64_t ask_ns = captain->petition.ask_ns;
+	int64_t ask_ns = MAX(captain->petition.ask_ns, captain->petition.aloof_ns);
 	int64_t patience_ns = need->since_ns + XDP_PATIENCE_NS;
 	int64_t now_ns = ws_now_ns();
 
@@ -297,8 +297,7 @@ void ws_captain_on_trouble(struct wiresum_comm *comm, const json_t *event)
 	note_why(captain, ws_status_of(event));
 	if (captain->phase != TRYING) /* a plan that is on trial may be the quickest way out */
 		captain->phase = IDLE;
-	captain->petition.pause_ns = 0;
-	ws_petition_back_off(&captain->petition);
+	ws_petition_note_trouble(&captain->petition, !comm->roster.demand.only_xdp);
 }
 
 static void set_unreached(struct wiresum_comm *comm, int64_t member)

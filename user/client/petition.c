@@ -50,6 +50,7 @@ void ws_petition_ask(struct ws_petition *petition, uint64_t job, const struct ws
 		return;
 	petition->give_up_ns = ws_deadline(PATIENCE_NS);
 	petition->ask_ns = ws_deadline(REVIEW_NS);
+	petition->aloof_ns = 0;
 	if (ws_now_ns() > petition->forgive_ns)
 		json_array_clear(petition->avoided);
 	if (petition->channel.fd < 0)
@@ -67,6 +68,18 @@ void ws_petition_back_off(struct ws_petition *petition)
 	petition->pause_ns = MIN(MAX(2 * petition->pause_ns, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
 	if (!petition->unusable)
 		petition->ask_ns = ws_deadline(petition->pause_ns);
+}
+
+/* A path may pass every trial and still stop the data, and each return to it stalls the job. */
+void ws_petition_note_trouble(struct ws_petition *petition, bool can_wait)
+{
+	bool recurs = can_wait && ws_now_ns() < petition->acquit_ns;
+
+	petition->distrust_ns = recurs ? MIN(4 * petition->distrust_ns, REVIEW_NS) : FIRST_PAUSE_NS;
+	petition->acquit_ns = ws_deadline(petition->distrust_ns + REVIEW_NS / 2);
+	petition->aloof_ns = recurs ? ws_deadline(petition->distrust_ns) : 0;
+	petition->pause_ns = 0;
+	ws_petition_back_off(petition);
 }
 
 static int receive(struct ws_petition *petition, json_t **reply)

@@ -18,8 +18,11 @@ struct ws_petition {
 	int64_t give_up_ns;
 	int64_t ask_ns; /* when it is next worth asking */
 	int64_t pause_ns;
-	int64_t held_ns; /* until when the job is to leave its links to another */
-	json_t *avoided; /* agents that the ranks could not reach */
+	int64_t distrust_ns; /* grows while one plan fails soon after another */
+	int64_t acquit_ns;   /* when it is no longer soon */
+	int64_t aloof_ns;    /* until then it does not ask, even if the controller has news */
+	int64_t held_ns;     /* until when the job is to leave its links to another */
+	json_t *avoided;     /* agents that the ranks could not reach */
 	int64_t forgive_ns;
 };
 
@@ -38,3 +41,5 @@ void ws_petition_tell(struct ws_petition *petition, const char *verb, json_t *fi
 void ws_petition_avoid(struct ws_petition *petition, int agent);
 /* Each failure puts the next request off for longer. */
 void ws_petition_back_off(struct ws_petition *petition);
+/* The plan in use has failed. `can_wait` says that the job has another way meanwhile. */
+void ws_petition_note_trouble(struct ws_petition *petition, bool can_wait);

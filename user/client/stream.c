@@ -138,9 +138,9 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 		start_run(stream, chunk);
 
 	struct ws_route *route = &stream->routes[stream->run_tree];
+	const struct ws_leg *leg = &stream->course->legs[stream->run_tree];
 
-	if (route->sent - route->retired == stream->course->legs[stream->run_tree].slots ||
-	    awaits_room(stream))
+	if (route->sent - route->retired == leg->slots || awaits_room(stream))
 		return false;
 	stream->run_is_whole = false;
 	stream->run_left--;
@@ -148,6 +148,7 @@ static bool launch(struct ws_stream *stream, struct ws_chunk *chunk)
 		ws_repair_restart_timer(stream);
 	chunk->state = WS_CHUNK_FLYING;
 	chunk->is_suspect = false;
+	chunk->is_for_xdp = leg->root == WS_IN_XDP;
 	chunk->route = route;
 	chunk->number = WS_FIRST_CHUNK + route->sent++;
 	route->places[chunk->number % WS_WINDOW] = chunk - stream->window;
@@ -207,6 +208,8 @@ void ws_stream_deliver(struct ws_stream *stream, struct ws_chunk *chunk, const _
 	ws_keep(&stream->kept, chunk - stream->window, &chunk->piece, &chunk->request->tensor,
 		result);
 	chunk->state = WS_CHUNK_HELD;
+	stream->statistics.xdp_chunks += chunk->is_for_xdp;
+	stream->statistics.host_chunks += !chunk->is_for_xdp;
 }
 
 static void note_round_trip(struct ws_stream *stream, const struct ws_chunk *chunk)
@@ -261,11 +264,7 @@ bool ws_stream_take(struct ws_stream *stream, const struct ws_packet *packet, ui
 	if (header->kind == WS_STATUS)
 		ws_repair_on_status(stream, chunk, packet);
 	if (chunk && header->kind == WS_RESULT && words == chunk->piece.words) {
-		bool from_xdp = stream->course->legs[header->tree].root == WS_IN_XDP;
-
 		ws_stream_deliver(stream, chunk, packet->payload);
-		stream->statistics.xdp_chunks += from_xdp;
-		stream->statistics.host_chunks += !from_xdp;
 		stream->flying--;
 		note_round_trip(stream, chunk);
 		note_flow(stream, chunk, words);

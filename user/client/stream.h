@@ -46,6 +46,7 @@ struct ws_chunk {
 	bool is_elided;		/* it went in a run of zeros */
 	uint8_t lane;		/* the same on all ranks, so results keep their order within it */
 	bool is_suspect;	/* its result seemed lost */
+	bool is_for_xdp;	/* its tree's root is there */
 	int64_t first_sent_ns;
 	int64_t last_sent_ns;
 	int64_t last_mentioned_ns; /* in a contribution or a query */
