@@ -97,6 +97,19 @@ def test_jobs_outlive_a_controller_restart(up):
     assert len(cluster.show()["jobs"]) == 1
 
 
+def test_an_agent_that_is_back_before_it_is_missed_counts_once(up):
+    cluster = up("sidecar --hosts 4 --no-agents")
+    cluster.start_agent("h3", "--userspace", "--topology", cluster.folder / "topology.yaml")
+    cluster.start_agent("r0")
+    job = cluster.job(3)
+    before = leased(cluster)
+    cluster.drop_udp("h3", "tcp flags & rst == rst")
+    cluster.exec("r0", "ss", "--kill", "--tcp", "dport = :7470")
+    eventually(lambda: (cluster.folder / "h3.log").read_text().count('"r0" has enlisted') == 2)
+    assert [box["name"] for box in cluster.show()["aggregators"]] == ["h3", "r0"]
+    job.reduce_until(lambda: plans(job) > 1 and job.path() == "xdp" and leased(cluster) == before)
+
+
 def test_a_job_returns_to_xdp_after_its_only_agent_restarts(up):
     cluster = up("router --hosts 3 --no-agents")
     agent = cluster.start_agent("r0")

@@ -46,11 +46,11 @@ def test_faults_and_failover_change_no_bit(up, mode):
     calm = up("router --hosts 3 --rate none --no-agents --mtu 1280").job(3, env=mode[0])
     cluster = up(f"router --hosts 3 --rate 20mbit {FAULTS}")
     job = cluster.job(3, env=mode[0])
-    job.ask("start", **call)
+    job.start_in_xdp(**call)
     os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
     job.tell("wait")
     assert job.right() == calm.reduce(**call)
-    assert min(job.statistics("xdp_chunks")) > 0 and job.path() == "hosts"
+    assert job.path() == "hosts"
 
 
 def test_ranks_must_agree_on_it_and_on_the_type(up, mode):

@@ -77,11 +77,10 @@ def test_an_agent_killed_in_a_call_changes_no_bit(up):
     cluster = up("router --hosts 4 --rate 50mbit --loss 2%")
     undisturbed = cluster.job(4).reduce(1_000_000, in_place=True)
     job = cluster.job(4)
-    job.ask("start", count=1_000_000, in_place=True)
+    job.start_in_xdp(count=1_000_000, in_place=True)
     os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
     job.tell("wait")
     assert job.right() == undisturbed
-    assert min(job.statistics("xdp_chunks")) > 0
     assert_on_hosts(job, "the aggregator does not answer")
 
 

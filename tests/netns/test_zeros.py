@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from cluster import FAULTS, eventually
+from cluster import FAULTS
 
 
 def test_zeros_stay_off_the_wire_and_change_no_result(router):
@@ -47,8 +47,7 @@ def test_faults_and_a_failover_change_no_bit(up):
     calm = up("router --hosts 2 --rate none --no-agents --mtu 1280").job(2)
     cluster = up(f"router --hosts 2 --rate 10mbit {FAULTS}")
     job = cluster.job(2)
-    job.ask("start", **call)
-    eventually(lambda: min(job.statistics("xdp_chunks")))
+    job.start_in_xdp(**call)
     os.kill(cluster.node("r0")["daemon"], signal.SIGKILL)
     job.tell("wait")
     assert job.right() == calm.reduce(**call)

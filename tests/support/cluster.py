@@ -271,6 +271,11 @@ class Job(list):
         self.tell("reduce", count=count, **fields)
         return self.right()
 
+    def start_in_xdp(self, **fields):
+        """Returns when each rank has a result of the job's first call."""
+        self.ask("start", **fields)
+        eventually(lambda: min(self.statistics("xdp_chunks")))
+
     def statistics(self, field):
         return [answer[field] for answer in self.ask("statistics")]
 

@@ -27,7 +27,8 @@ static void enlist(struct ws_liaison *liaison)
 	}
 	ws_line_write(liaison->socket,
 		      ws_request("enlist",
-				 json_pack("{ss so sb si si so sO so sO*}", "token", liaison->token,
+				 json_pack("{ss so so sb si si so sO so sO*}", "token",
+					   liaison->token, "life", ws_json_u64(liaison->life),
 					   "name", ws_json_text(name), "xdp", engine->xdp, "slots",
 					   engine->pool.slots, "rows", engine->pool.rows,
 					   "capacity_bps",
@@ -182,6 +183,7 @@ static void on_links(int fd, short events, void *context)
 
 void ws_liaison_start(struct ws_liaison *liaison)
 {
+	liaison->life = ws_random_u64();
 	liaison->route_troubles = json_object();
 	liaison->switch_troubles = json_object();
 	liaison->observer->report = report_loads;

@@ -12,6 +12,7 @@ struct ws_liaison {
 	char token[WS_TOKEN_BYTES];
 	json_t *routes;		    /* that are installed; NULL if this agent is to have none */
 	struct bufferevent *socket; /* or NULL */
+	uint64_t life;		    /* random, so that the controller knows it again */
 	struct event *timer;
 	struct nl_sock *links;
 	struct event *link_news;

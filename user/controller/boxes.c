@@ -55,11 +55,26 @@ static void adopt_stages(struct ws_box *box, const json_t *stages)
 	}
 }
 
+/* An agent may give up a connection, and come back, before the controller has missed it. */
+static void forget_earlier_self(const struct ws_box *box)
+{
+	struct ws_box *earlier;
+
+	TAILQ_FOREACH(earlier, &box->session->controller->boxes, link) {
+		if (box->life && earlier->life == box->life) {
+			ws_box_leave(earlier);
+			return;
+		}
+	}
+}
+
 static struct ws_box *add_box(struct ws_session *session, const json_t *request)
 {
 	struct ws_box *box = ws_zeros(1, sizeof(*box));
 
 	box->session = session;
+	box->life = ws_number_in(request, "life");
+	forget_earlier_self(box);
 	do
 		box->agent.id = (int)(ws_random_u64() >> 33);
 	while (ws_box_with_id(session->controller, box->agent.id));
@@ -123,6 +138,7 @@ void ws_box_leave(struct ws_box *box)
 	}
 	ws_log("agent", box->name, "has gone");
 	TAILQ_REMOVE(&controller->boxes, box, link);
+	box->session->box = NULL;
 	free((void *)box->agent.networks);
 	json_decref(box->report);
 	json_decref(box->routes);

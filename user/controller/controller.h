@@ -29,6 +29,7 @@ struct ws_box {
 	TAILQ_ENTRY(ws_box) link;
 	struct ws_session *session;
 	struct ws_agent agent;
+	int64_t life; /* the same on all of the agent's connections */
 	char name[WS_NAME_BYTES];
 	struct ws_pool_size pool;
 	int place; /* in the scheduler's latest list */
