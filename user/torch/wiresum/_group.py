@@ -17,10 +17,11 @@ from torch._C import _distributed_c10d as c10d
 
 from wiresum import _library
 from wiresum._store import fresh_part
-from wiresum._tensors import copy_back, join, plain, translate
+from wiresum._tensors import Call, copy_back, describe, join, plain
 from wiresum._work import Done, Finish, Tensors
 
 _NO_TIME = timedelta(0)  # an option's timeout is below this when it is not set
+_WAITED = Done([])  # dist.all_reduce() only waits on this; NCCL gives it no Work at all
 
 
 class ProcessGroupWiresum(dist.ProcessGroup):
@@ -74,20 +75,20 @@ class ProcessGroupWiresum(dist.ProcessGroup):
             )
         return work if all(map(operator.is_, tensors, buffers)) else Done(finish())
 
-    def _offload(self, tensors: Tensors, buffers: Tensors, opts: Any) -> c10d.Work | None:
-        op, calls = opts.reduceOp.op, []
-        for buffer in buffers:
-            codes = translate(buffer.dtype, op)
-            if not codes or not buffer.is_cpu or buffer.layout != torch.strided:
-                return None
-            calls.append((buffer.data_ptr(), buffer.numel(), *codes))
-        if not self.completer:
-            return None
-        if not getattr(opts, "asyncOp", True):  # the caller waits, so no other thread need wake
+    def _reduce_now(self, call: Call, opts: Any) -> None:
+        """For a caller that waits, so that no other thread need wake."""
+        assert self.completer
+        if self.completer.ahead:
             self.completer.await_turn()
-            communicator = self._communicator_for(opts)
+        self._communicator_for(opts).allreduce(*call)
+
+    def _offload(self, tensors: Tensors, buffers: Tensors, opts: Any) -> c10d.Work | None:
+        calls = [call for buffer in buffers if (call := describe(buffer, opts))]
+        if not self.completer or len(calls) < len(buffers):
+            return None
+        if not getattr(opts, "asyncOp", True):
             for call in calls:
-                communicator.allreduce(*call)
+                self._reduce_now(call, opts)
             return Done(copy_back(tensors, buffers))
 
         def finish(requests: list[c_void_p]) -> Tensors:
@@ -101,6 +102,11 @@ class ProcessGroupWiresum(dist.ProcessGroup):
         return self.completer.submit(start)
 
     def allreduce(self, tensors: Any, opts: Any = None) -> c10d.Work:  # type: ignore[override]
+        # Python is most of a short call's time, so the usual one goes first and makes no objects.
+        is_usual = type(tensors) is list and len(tensors) == 1 and self.completer
+        if is_usual and not getattr(opts, "asyncOp", True) and (call := describe(tensors[0], opts)):
+            self._reduce_now(call, opts)
+            return _WAITED
         tensors = [tensors] if isinstance(tensors, torch.Tensor) else list(tensors)
         if not isinstance(opts, dist.AllreduceOptions):
             op, opts = opts, dist.AllreduceOptions()

@@ -43,7 +43,7 @@ class Lane:
         return kept
 
     def average(self, flat: torch.Tensor, parameters: Tensors) -> Work | Done | None:
-        codes, completer = translate(flat.dtype, dist.ReduceOp.AVG), self.completer
+        codes, completer = translate(flat.dtype, hash(dist.ReduceOp.AVG)), self.completer
         if not completer or not codes or flat.layout != torch.strided:
             return None
         if not self.staging and not flat.is_cpu:

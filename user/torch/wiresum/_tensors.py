@@ -13,6 +13,8 @@ import torch.distributed as dist
 from wiresum import _library
 from wiresum._work import Completer, Tensors
 
+Call = tuple[int, int, int, int]  # an address, a count, a type and an op
+
 _TYPES = {
     getattr(torch, name): code for code, name in enumerate(_library.TYPES) if hasattr(torch, name)
 }
@@ -20,22 +22,35 @@ _BITWISE = {"BAND": "and", "BOR": "or", "BXOR": "xor"}
 _FLOAT_OPS = {"SUM": "sum", "AVG": "avg", "MIN": "min", "MAX": "max"}
 _INTEGER_OPS = {"SUM": "sum", "MIN": "min", "MAX": "max", **_BITWISE}
 _BOOL_OPS = {"SUM": "or", "MIN": "and", "MAX": "or", **_BITWISE}
+_OP_NAMES = {hash(op): name for name, op in dist.ReduceOp.RedOpType.__members__.items()}
 
 
 @functools.cache
-def translate(dtype: torch.dtype, op: Any) -> tuple[int, int] | None:
-    """The C library's type and op, if it has them."""
+def translate(dtype: torch.dtype, op_hash: int) -> tuple[int, int] | None:
+    """The C library's type and op, if it has them. An op's hash is its number, and quick to get."""
     if dtype == torch.bool:
         code, ops = _TYPES.get(torch.uint8), _BOOL_OPS
     else:
         code, ops = _TYPES.get(dtype), _FLOAT_OPS if dtype.is_floating_point else _INTEGER_OPS
-    name = ops.get(op.name)
+    name = ops.get(_OP_NAMES.get(op_hash, ""))
     return None if code is None or name is None else (code, _library.OPS.index(name))
+
+
+def describe(tensor: torch.Tensor, opts: Any) -> Call | None:
+    """What to give the C library, if it can reduce the tensor where that lies."""
+    codes = translate(tensor.dtype, hash(opts.reduceOp))
+    if codes and tensor.is_cpu and tensor.layout is torch.strided and _is_in_order(tensor):
+        return (tensor.data_ptr(), tensor.numel(), *codes)
+    return None
+
+
+def _is_in_order(tensor: torch.Tensor) -> bool:
+    return tensor.is_contiguous() and not tensor.is_neg()
 
 
 def plain(tensor: torch.Tensor) -> torch.Tensor:
     """Itself if its memory holds its values in order, or else a copy. Gloo needs that too."""
-    if tensor.layout != torch.strided or (tensor.is_contiguous() and not tensor.is_neg()):
+    if tensor.layout != torch.strided or _is_in_order(tensor):
         return tensor
     return tensor.detach().resolve_neg().contiguous()
 
