@@ -23,7 +23,7 @@ $(B)/tests/netns/ranks/%: $(B)/objects/tests/netns/ranks/%.o $(B)/libwiresum.so 
 	$(call link,-L$(B) -lwiresum -Xlinker -rpath=$(abspath $(B)) -ljansson -lmpfr -lm)
 
 # A job with no sockets and no threads, on a clock of its own.
-WORLD := $(filter-out $(call objects,tests/schedules/main.c user/proto/udp*.c \
+WORLD := $(filter-out $(call objects,tests/schedules/main.c user/proto/udp*.c user/aggregate/station.c \
 	$(patsubst %,user/client/%.c,calls crew hub join progress rendezvous)), \
 	$(call objects,tests/schedules/*.c) $(CLIENT) $(PROTO))
 IN_WORLD := -Xlinker --wrap=clock_gettime

@@ -109,10 +109,12 @@ static struct ws_ip agent_ip(int number)
 /* A root, and perhaps two agents below it that share the members. */
 static void plant_agents(struct ws_tree *tree, int members, bool has_leaves)
 {
+	enum ws_site_kind kind = roll(2) ? WS_IN_XDP : WS_IN_AGENT;
+
 	tree->site_count = has_leaves ? 3 : 1;
 	for (int site = 0; site < tree->site_count; site++)
 		tree->sites[site] =
-			(struct ws_site){ WS_IN_AGENT, world.node_count + site,
+			(struct ws_site){ kind, world.node_count + site,
 					  .up = { site ? 0 : -1, agent_ip(world.node_count) } };
 	for (int member = 0; member < members; member++) {
 		int site = has_leaves ? 1 + member % 2 : 0;
@@ -125,7 +127,7 @@ static void start_agents(const struct ws_plan *plan, const struct ws_roster *ros
 {
 	const struct ws_tree *tree = plan->trees;
 
-	for (int site = 0; site < tree->site_count && tree->sites[0].kind == WS_IN_AGENT; site++) {
+	for (int site = 0; site < tree->site_count && tree->sites[0].kind != WS_IN_RANK; site++) {
 		struct ws_standing standing = ws_site_standing(tree, &roster->demand, site);
 		struct ws_stage stage = ws_stage_for(tree, &roster->demand, standing, site > 0);
 		struct ws_stage_key key = { plan->key, 0, standing.level };
@@ -135,6 +137,7 @@ static void start_agents(const struct ws_plan *plan, const struct ws_roster *ros
 			.ip = agent_ip(world.node_count), .port = WS_AGGREGATOR_PORT });
 
 		wires_open(&agent->udp, agent);
+		agent->is_xdp = tree->sites[site].kind == WS_IN_XDP;
 		agent->station = ws_station_new(&agent->udp);
 
 		struct ws_link *link = ws_station_add(agent->station, &key, &stage, &parent);

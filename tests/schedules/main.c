@@ -27,11 +27,14 @@ int main(int argc, char **argv)
 		all.faults += world.tally.faults;
 		all.plans += world.tally.plans - 1;
 		all.crashes += world.tally.crashes;
+		all.refusals += world.tally.refusals;
+		all.in_lanes += world.tally.in_lanes;
 		world_close();
 	}
 	if (!status)
 		printf("%ld schedules were right, %ld of them faulty: %ju packets, %ju faults, "
-		       "%ju further plans, %ju crashes\n",
-		       count, faulty, all.packets, all.faults, all.plans, all.crashes);
+		       "%ju further plans, %ju crashes, %ju refusals, %ju packets in lanes\n",
+		       count, faulty, all.packets, all.faults, all.plans, all.crashes, all.refusals,
+		       all.in_lanes);
 	return ws_exit_status(status);
 }

@@ -8,7 +8,7 @@
 struct ws_udp_outbox {
 	int count;
 	struct queued {
-		struct ws_endpoint to;
+		struct ws_path to;
 		struct ws_header header;
 		const void *payload;
 		uint32_t words;
@@ -80,23 +80,29 @@ void wires_deliver(struct node *to, struct ws_endpoint from, const struct ws_pac
 static void forge(struct node *to, struct ws_endpoint from, struct ws_packet packet, uint32_t words)
 {
 	packet.payload[0] ^= 0x10001;
-	if (packet.header.kind == WS_CONTRIBUTION && roll(2))
-		from.port += 1000;
-	else
+	if (packet.header.kind != WS_CONTRIBUTION || roll(2))
 		packet.header.key ^= 1ULL << roll(64);
+	else if (to->is_xdp) /* where any port may be a lane */
+		from.ip = ws_ipv4(0x0a0000ff);
+	else
+		from.port += 1000;
 	ws_seal(&packet.header, packet.payload, words);
 	wires_deliver(to, from, &packet, words);
 }
 
 static void transmit(struct ws_endpoint from, const struct queued *queued)
 {
-	struct ws_endpoint address = queued->to;
+	struct ws_endpoint address = queued->to.remote;
 	struct ws_packet packet;
 
 	if (ws_ip_is_loopback(&address.ip)) {
 		address.ip = from.ip;
-		from.ip = queued->to.ip;
+		from.ip = queued->to.remote.ip;
 	}
+	from.port += 100 * queued->to.lane;
+	world.tally.in_lanes += queued->to.lane > 0;
+	if (queued->to.lane && befalls(world.faults.lane_loss))
+		return;
 	packet.header = queued->header;
 	memcpy(packet.payload, queued->payload, (size_t)queued->words * WS_WORD_BYTES);
 	world.tally.packets++;
@@ -123,8 +129,7 @@ void ws_udp_flush(struct ws_udp *udp)
 void ws_udp_queue(struct ws_udp *udp, const struct ws_path *to, const struct ws_header *header,
 		  const void *payload, uint32_t words)
 {
-	udp->outbox->queued[udp->outbox->count++] = (struct queued){ to->remote, *header, payload,
-								     words };
+	udp->outbox->queued[udp->outbox->count++] = (struct queued){ *to, *header, payload, words };
 	if (udp->outbox->count == BATCH_PACKETS)
 		ws_udp_flush(udp);
 }

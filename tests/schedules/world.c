@@ -60,6 +60,7 @@ void world_open(uint64_t seed)
 	world.faults.delay = draw_chance();
 	world.faults.damage = draw_chance() / 2;
 	world.faults.forgery = draw_chance() / 2;
+	world.faults.lane_loss = !roll(4);
 	world.ranks = 2 + (int)roll(1 + roll(MOST_RANKS - 1));
 	world.call_count = 1 + (int)roll(MOST_CALLS);
 
@@ -148,7 +149,7 @@ static int64_t due_ns(const struct node *node)
 
 static void run_agent(struct node *agent)
 {
-	ws_udp_receive(&agent->udp, ws_station_take, agent->station);
+	ws_udp_receive(&agent->udp, agent->is_xdp ? xdp_take : ws_station_take, agent->station);
 	ws_station_flush(agent->station);
 	if (agent->wake.at_ns > world.now_ns)
 		return;

@@ -40,6 +40,7 @@ struct node {
 	struct ws_udp udp;
 	struct ws_station *station;
 	struct ws_uplink uplink; /* if it has a link */
+	bool is_xdp;
 };
 
 /* Chances for each packet. */
@@ -49,6 +50,7 @@ struct faults {
 	double delay;
 	double damage;
 	double forgery;
+	double lane_loss; /* besides, as by a firewall */
 };
 
 struct tally {
@@ -56,6 +58,8 @@ struct tally {
 	uint64_t faults;
 	uint64_t plans;
 	uint64_t crashes;
+	uint64_t refusals; /* of runs of zeros */
+	uint64_t in_lanes;
 };
 
 extern struct world {
@@ -101,6 +105,9 @@ void wires_open(struct ws_udp *udp, const struct node *node);
 void wires_deliver(struct node *to, struct ws_endpoint from, const struct ws_packet *packet,
 		   uint32_t words);
 void parcels_free(struct parcels *parcels);
+
+/* xdp.c, in place of user/aggregate/station.c */
+ws_packet_handler xdp_take;
 
 /* captain.c, in place of user/client/crew.c and of rank 0's captain */
 void captain_start(void);
