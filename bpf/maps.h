@@ -18,8 +18,7 @@
 		__uint(map_flags, flags);                                                          \
 	} name SEC(".maps")
 
-/* Ours, each with its interface's VLAN, which a NIC may hide. The rest is other people's traffic.
- */
+/* Ours, each with its interface's VLAN, which a NIC may hide. The rest is others' traffic. */
 WS_MAP(addresses, HASH, struct ws_ip, __be16, 4096, 0);
 WS_MAP(stages, HASH, struct ws_stage_key, struct ws_stage, WS_MAX_STAGES, 0);
 WS_MAP(links, ARRAY, __u32, struct ws_link, WS_LINKS_PER_STAGE *WS_MAX_STAGES, BPF_F_MMAPABLE);

@@ -1,5 +1,4 @@
-/* Where slots, rows and links live: array maps for the BPF program, plain memory for everyone else.
- */
+/* Where slots, rows and links live: array maps for the BPF program, plain memory elsewhere. */
 #pragma once
 
 #include "bpf/work.h"

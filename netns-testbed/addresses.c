@@ -1,5 +1,4 @@
-/* Names and numbers for a fabric. Links that switches join are one subnet, and any other its own.
- */
+/* A fabric's numbering. Links that switches join are one subnet; others have one each. */
 #include <string.h>
 
 #include "netns-testbed/testbed.h"

@@ -1,5 +1,4 @@
-/* Sets a node up as an operator would: its interfaces, addresses, and routes along shortest ways.
- */
+/* Sets a node up as an operator would: interfaces, addresses, and routes along shortest ways. */
 #include "netns-testbed/testbed.h"
 #include "user/base/base.h"
 #include "user/base/ethtool.h"

@@ -28,8 +28,7 @@ struct tb_node {
 	pid_t daemon; /* its agent, or the wires' delay line; 0 for none */
 };
 
-/* What the other commands need to know of a testbed that is up: the fabric's nodes, then the wires.
- */
+/* What the other commands know of a testbed that is up: the fabric's nodes, then the wires. */
 struct tb_state {
 	int node_count;
 	int head; /* the node that runs the controller and mpirun */

@@ -5,8 +5,7 @@
 
 #define TB_MAX_WIRE_ENDS 2048 /* by ifindex */
 
-/* A VLAN tag takes a frame through the delay line: its way out, and whether it is to be overtaken.
- */
+/* A VLAN tag takes a frame through the delay line: its way out, and whether it is overtaken. */
 #define TB_TAG_IFINDEX 0x0fff
 #define TB_TAG_REORDER 0x2000
 

@@ -1,5 +1,4 @@
-/* How long a job takes to join, once all its ranks run, and its share of a core while it is idle.
- */
+/* How long a job takes to join, once all its ranks run, and its share of a core while idle. */
 #include <stdio.h>
 #include <unistd.h>
 #include <wiresum.h>

@@ -60,8 +60,7 @@ static void check_families(struct rig *rig, int type, int op, uint32_t rounds)
 	for (uint32_t i = 0; i < MAX(rounds / thinning, 1) * FAMILIES; i++) {
 		enum family family = i % FAMILIES;
 
-		/* A dropped speck can tip a float64 mean's tie, and no bound is promised for that.
-		 */
+		/* A dropped speck can tip a float64 mean's tie, and that has no promised bound. */
 		if (type == WS_FLOAT64 && op == WS_AVG &&
 		    (family == RANDOM_BITS || family == ZEROS))
 			continue;

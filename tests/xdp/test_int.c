@@ -18,8 +18,7 @@
 #define ONES "\xff\xff\xff\xff"
 #define BYTES(text) text, sizeof(text) - 1
 
-/* The specification's example: node and queue, from a source that allowed 8 hops and has stamped.
- */
+/* The specification's example: node and queue, from a source that allowed 8 hops and stamped. */
 #define PORT "\x1d\x2f"
 #define INSTRUCTIONS "\x90\x00\x00\x00\x00\x00\x00\x00"
 #define FIRST_HOP "\x00\x00\x00\x01\x00\x00\x00\x09"
@@ -115,8 +114,7 @@ static void past_the_mtu_it_sets_m(void **state)
 	set_mtu(1500);
 }
 
-/* Ports, latency, queue, departure, wide ports, utilisation and buffer, then another domain's word.
- */
+/* Ports, latency, queue, departure, wide ports, utilisation, buffer, another domain's word. */
 static void what_xdp_cannot_know_is_all_ones(void **state)
 {
 #define ASKS "\x77\x80\x12\x34\x80\x00\x00\x00"

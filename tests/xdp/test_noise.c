@@ -1,5 +1,4 @@
-/* Random and mangled frames that no member has sent, into a stage that is in the middle of a sum.
- */
+/* Random and mangled frames that no member has sent, into a stage in the middle of a sum. */
 #include <linux/bpf.h>
 #include <string.h>
 

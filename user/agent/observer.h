@@ -20,8 +20,7 @@ struct ws_observer {
 	void (*report)(void *context, json_t *ports); /* takes them */
 	void *context;
 	struct ws_endpoint collector; /* with no port for none */
-	int export_fd; /* not the aggregator's port, or a capture would take reports for its packets
-			*/
+	int export_fd; /* not the aggregator's port, or captures would misread reports */
 	uint32_t exported;
 	int inbound_count;
 	struct ws_inbound {

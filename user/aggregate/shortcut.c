@@ -18,8 +18,7 @@
 typedef float __attribute__((aligned(1))) loose_float;
 typedef double __attribute__((aligned(1))) loose_double;
 
-/* What rounding took from sum = a + b: nothing is lost in working it out. NaN if any is not finite.
- */
+/* What rounding took from sum = a + b, exactly. NaN if any is not finite. */
 static inline double error_of(double sum, double a, double b)
 {
 	double from_b = sum - a;

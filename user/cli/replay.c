@@ -6,9 +6,8 @@
 #include "user/base/error.h"
 #include "user/base/units.h"
 
-#define BUCKET_BYTES                                                                               \
-	(25.0 * (1 << 20)) /* of the real model, as DistributedDataParallel has them               \
-			    */
+/* Of the real model, as DistributedDataParallel has them. */
+#define BUCKET_BYTES (25.0 * (1 << 20))
 #define DEFAULT_STEPS 10
 
 enum option_key { REPLAY = 256, BYTES, COMPUTE, STEPS, NO_OVERLAP, JITTER };

@@ -1,5 +1,4 @@
-/* Times and checks an all-reduce over a list of sizes. `wiresum bench` and its MPI peer share it.
- */
+/* Times and checks an all-reduce at several sizes. `wiresum bench` and its MPI peer share it. */
 #pragma once
 
 #include <argp.h>

@@ -1,5 +1,4 @@
-/* Rank 0 gathers how long each rank has waited, which shows the stragglers and the hosts' speeds.
- */
+/* Rank 0 gathers how long each rank has waited, which shows stragglers and hosts' speeds. */
 #pragma once
 
 #include "user/client/comm.h"

@@ -97,8 +97,7 @@ struct ws_job {
 	char name[WS_MAX_NAME_BYTES + 1];
 	int64_t number;	       /* for people: names may repeat */
 	struct ws_grant grant; /* with which it came */
-	int64_t busy_ns; /* until then its requests would have lasted, at the most that it may make
-			  */
+	int64_t busy_ns;       /* when its requests would end, at the highest rate allowed */
 	int ranks;
 	struct ws_tenancy tenancy;
 	struct ws_offer in_use;

@@ -1,5 +1,4 @@
-/* The requests of `wiresum place`. A reservation ends with its job, or if none runs with its lease.
- */
+/* The requests of `wiresum place`. A reservation ends with its job, or else with its lease. */
 #include <stdio.h>
 
 #include "user/base/base.h"

@@ -1,5 +1,4 @@
-/* Reservations, as they are stored and as they hold the substrate, and the jobs that run on them.
- */
+/* Reservations, as stored and as they hold the substrate, and the jobs that run on them. */
 #include <stdio.h>
 
 #include "user/base/base.h"

@@ -1,5 +1,4 @@
-/* What the controller keeps over a restart: JSON files with a version, each replaced in one step.
- */
+/* What the controller keeps over a restart: versioned JSON files, each replaced in one step. */
 #pragma once
 
 #include <jansson.h>

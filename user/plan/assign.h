@@ -1,5 +1,4 @@
-/* AGG's assignment, whose constraints are totally unimodular: a linear program's corner is whole.
- */
+/* AGG's assignment, whose constraints are totally unimodular: an LP's corner is whole. */
 #pragma once
 
 #include <stdbool.h>

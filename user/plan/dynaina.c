@@ -2,9 +2,8 @@
 #include "user/base/base.h"
 #include "user/plan/schedulers.h"
 
-#define AGE_STEP_NS                                                                                \
-	(10 * WS_SECOND) /* of sending without slots, which counts as this much duty:              \
-			  */
+/* Of sending without slots, which counts as this much duty: */
+#define AGE_STEP_NS (10 * WS_SECOND)
 #define AGE_STEP 0.1
 #define STICKINESS 0.05 /* of duty or overlap, so that noise moves nobody */
 #define SAMPLES 64

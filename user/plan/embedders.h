@@ -14,8 +14,7 @@ struct ws_bid {
 
 struct ws_embedder {
 	const char *name;
-	/* The grower's hosts cost 0, or INFINITY if they are ruled out. It leaves no tree, or one.
-	 */
+	/* The grower's hosts cost 0, or INFINITY if ruled out. It leaves no tree, or one. */
 	void (*embed)(struct ws_grower *grower, const struct ws_bid *bid,
 		      struct ws_embedding *tree);
 	bool switches;

@@ -35,6 +35,5 @@ static inline int ws_lane_end(const struct ws_clos *lanes, int leaf, int lane)
 }
 
 bool ws_lane_is_live(const struct ws_clos *lanes, int leaf, int lane);
-/* Whether a shortest way over live links leads along the lane, so that a route there cannot loop.
- */
+/* Whether a shortest way over live links leads along the lane, so a route there cannot loop. */
 bool ws_lane_joins(struct ws_clos *lanes, int from_leaf, int to_leaf, int lane);

@@ -12,8 +12,7 @@ extern const char *const ws_pattern_names[WS_PATTERNS + 1];
 struct ws_transfer {
 	int hosts[2];  /* nodes: from, and to */
 	double amount; /* in bit/s, unless it says otherwise */
-	int64_t step;  /* those that share one are at full speed together, and idle otherwise; or 0
-			*/
+	int64_t step;  /* those that share one send together, and idle otherwise; or 0 */
 };
 
 /* It starts as zeros. */

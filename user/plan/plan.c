@@ -4,9 +4,8 @@
 
 #define FEWEST_SLOTS 32
 #define LEAST_WINDOW 256
-#define SLACK_NS                                                                                   \
-	(10 * WS_MS) /* of sending, which covers a repair or a rank that is not running            \
-		      */
+/* Of sending, which covers a repair or a rank that is not running. */
+#define SLACK_NS (10 * WS_MS)
 
 struct ws_standing ws_site_standing(const struct ws_tree *tree, const struct ws_demand *demand,
 				    int site)
@@ -103,8 +102,7 @@ void ws_plan_size_windows(struct ws_plan *plan, uint64_t rate_bps, int64_t round
 	uint32_t window = power_of_two_for(chunks_per_ns * (double)(2 * round_trip_ns + SLACK_NS),
 					   LEAST_WINDOW, WS_WINDOW);
 
-	/* On fast links the cores count for more than the queues, and long bursts cost them less.
-	 */
+	/* On fast links the cores matter more than the queues, and long bursts cost them less. */
 	plan->turn = (uint32_t)MAX(MIN(chunks_per_ns * SLACK_NS + 1, WS_USUAL_TURN),
 				   MIN(chunks_per_ns * WS_MS / 2, WS_LONGEST_TURN));
 	/* Twice its share, since runs of chunks fall unevenly. */

@@ -1,5 +1,4 @@
-/* A linear program that minimises over variables of 0 or more, given by columns and solved by CLP.
- */
+/* A linear program, by columns, that CLP minimises over variables of 0 or more. */
 #pragma once
 
 #include <stdbool.h>

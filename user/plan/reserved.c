@@ -31,8 +31,7 @@ static struct ws_ip entry_above(const struct layout *layout, int twig)
 		.end_addresses[layout->reserved->twigs[layout->lasts[twig]].end ^ 1];
 }
 
-/* All members must be equally far from the root, so a sum may have stages below it on its own box.
- */
+/* All members must be equally far from the root, so a sum may have lower stages on its box. */
 static void add_sites(struct layout *layout, int twig, int deepest)
 {
 	const struct ws_scene *scene = layout->guide->scene;
@@ -57,8 +56,7 @@ static void add_sites(struct layout *layout, int twig, int deepest)
 	}
 }
 
-/* Gives each member's twig, and for each sum the depth of its lowest stage, or -1 if it has none.
- */
+/* Gives each member's twig, and for each sum the depth of its lowest stage, or else -1. */
 static bool find_members(struct layout *layout, int *twigs, int *deepest)
 {
 	const struct ws_scene *scene = layout->guide->scene;

@@ -122,8 +122,7 @@ static void grant_by_rank(struct ws_claims *claims)
 	}
 }
 
-/* How long until it sends again. One that is overdue is expected the later the longer it has been.
- */
+/* How long until it sends again. The longer one is overdue, the later it is expected. */
 static int64_t start_in_ns(const struct ws_claimant *job, int64_t now_ns)
 {
 	return llabs(job->edge_ns + (job->phase_ns ? job->pause_ns : 0) - now_ns);

@@ -53,6 +53,5 @@ void ws_substrate_hold_twig(struct ws_substrate *substrate, const struct ws_need
 			    const struct ws_twig *twig, int sign);
 void ws_substrate_hold(struct ws_substrate *substrate, const struct ws_need *need,
 		       const struct ws_embedding *tree, int sign);
-/* Routes tell streams apart by their first and last links, so two that share those must not part.
- */
+/* Routes tell streams apart by first and last link, so two alike in those must not part. */
 bool ws_substrate_can_route(const struct ws_substrate *substrate, const struct ws_embedding *tree);

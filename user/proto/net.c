@@ -109,8 +109,7 @@ static int open_socket(int type, const union ws_sockaddr *address)
 	if (fd < 0)
 		return ws_fail_errno("cannot make a socket");
 	setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	/* Also to dial: a retry may be given the very port that it dials, where one is to listen.
-	 */
+	/* Also to dial: a retry may get the very port that it dials, where one is to listen. */
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ type == SOCK_STREAM }, sizeof(int));
 	return fd;
 }

@@ -29,8 +29,7 @@ struct ws_endpoint ws_remote_end(int fd);
 int ws_route_mtu(int fd);
 int64_t ws_round_trip_ns(int fd);
 
-/* These return a non-blocking socket. With no address set, a bound one has all, of both versions.
- */
+/* These return a non-blocking socket. One bound to no address has all, of both versions. */
 int ws_tcp_listen(const struct ws_endpoint *endpoint);
 /* Binds a free port of the range, and listens if that is for TCP. */
 int ws_take_port(int type, struct ws_ports ports);

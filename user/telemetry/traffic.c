@@ -7,9 +7,8 @@
 #include "user/plan/planners.h"
 
 #define MEAN_NS (3 * WS_SECOND)
-#define SETTLING_NS                                                                                \
-	(5 * WS_REPORT_NS / 2) /* after which a job's last plan is out of the meters               \
-				*/
+/* After which a job's last plan is out of the meters. */
+#define SETTLING_NS (5 * WS_REPORT_NS / 2)
 
 /* As parts of a link's capacity. */
 #define NOISE 0.05

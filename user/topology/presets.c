@@ -137,8 +137,7 @@ static int leaf_spine(const struct ws_recipe *recipe, struct ws_fabric *fabric)
 	return 0;
 }
 
-/* A site is a host and its router. Thin links make a ring, and any two sites can have a fast one.
- */
+/* A site is a host and its router. Thin links make a ring, and any two can have a fast one. */
 static int edge(const struct ws_recipe *recipe, struct ws_fabric *fabric)
 {
 	int sites = (int)recipe->hosts ?: 6;

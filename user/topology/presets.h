@@ -17,8 +17,7 @@ struct ws_recipe {
 
 #define WS_RECIPE_USAGE "router | sidecar | lan | leaf-spine | edge | FILE"
 
-/* For a parser's children. Its input is a recipe, which it starts, and it takes the one argument.
- */
+/* For a parser's children. Its input is a recipe, which it starts, and it takes one argument. */
 extern const struct argp_child ws_recipe_options[];
 
 int ws_make_fabric(const struct ws_recipe *recipe, struct ws_fabric *fabric);
