@@ -61,7 +61,7 @@ static void forget_earlier_self(const struct ws_box *box)
 	struct ws_box *earlier;
 
 	TAILQ_FOREACH(earlier, &box->session->controller->boxes, link) {
-		if (box->life && earlier->life == box->life) {
+		if (earlier != box && box->life && earlier->life == box->life) {
 			ws_box_leave(earlier);
 			return;
 		}
@@ -74,7 +74,6 @@ static struct ws_box *add_box(struct ws_session *session, const json_t *request)
 
 	box->session = session;
 	box->life = ws_number_in(request, "life");
-	forget_earlier_self(box);
 	do
 		box->agent.id = (int)(ws_random_u64() >> 33);
 	while (ws_box_with_id(session->controller, box->agent.id));
@@ -112,6 +111,7 @@ int ws_box_enlist(struct ws_session *session, const json_t *request)
 
 	snprintf(box->name, sizeof(box->name), "%s",
 		 node < 0 ? ws_text_in(request, "name") : fabric->nodes[node].name);
+	forget_earlier_self(box);
 	ws_log("agent", box->name, "has enlisted%s",
 	       fabric && node < 0 ? ", but no node of the topology has any of its addresses" : "");
 	session->controller->needs_trails = true;
