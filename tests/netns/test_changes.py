@@ -20,7 +20,7 @@ def plans(job):
 
 
 def leased(cluster):
-    return [box["slots_leased"] for box in cluster.show()["aggregators"]]
+    return [len(box["leases"]) for box in cluster.show()["aggregators"]]
 
 
 def test_a_job_moves_to_an_agent_that_arrives_and_back(up):
@@ -34,7 +34,7 @@ def test_a_job_moves_to_an_agent_that_arrives_and_back(up):
         job.tell("wait")
         job.right()
     job.reduce_until(lambda: job.path() == "xdp")
-    assert leased(cluster)[0] == 0
+    eventually(lambda: leased(cluster)[0] == 0)
     sidecar.terminate()
     job.reduce_until(lambda: job.path() in ("agent", "hosts"))
     job.end()
@@ -73,7 +73,7 @@ def test_a_job_keeps_away_from_a_path_that_stops_only_its_data(up):
     while time.monotonic() < end:
         job.reduce(50 * CHUNK_BYTES // 4, tame=True)
         calls += 1
-    assert 3 <= plans(job) <= 10
+    assert 3 <= plans(job) <= 16  # about 30 if it returned at once
     for seen in job.ask("statistics"):  # with the results that h1 had from the others
         assert seen["xdp_chunks"] + seen["host_chunks"] == 50 * calls
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import FAULTS, ROOT
+from cluster import FAULTS, ROOT, STEADY
 
 EXAMPLES = ROOT / "docs/examples"
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
@@ -43,10 +43,9 @@ def test_one_level_gives_the_same_bits_on_every_path(up):
     assert len(seen) == 1
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("box", ["sidecar --sidecar-rate 400mbit", "router --capacity 400mbit"])
 def test_a_box_with_a_slow_link_or_slow_cores_takes_its_share(up, box):
-    cluster = up(f"{box} --hosts 4")
+    cluster = up(f"{box} --hosts 4 {STEADY}")
     job = cluster.job(4)
     job.reduce(360 * 2000)
     assert job.statistics("xdp_chunks")[0] == pytest.approx(2000 * 0.6, abs=20)
@@ -63,7 +62,7 @@ def test_each_hosts_own_xdp_takes_a_share(up):
 
 @pytest.mark.parametrize("options", [FAULTS, "--ipv6 --loss 5%"])
 def test_leaves_sum_before_the_spine(up, options):
-    cluster = up(f"leaf-spine --hosts 4 --leaves 2 --spines 1 {options}")
+    cluster = up(f"leaf-spine --hosts 4 --leaves 2 --spines 1 {STEADY} {options}")
     job = cluster.job(4)
     exercise(job)
     job.reduce(3000, op="avg", tame=True)
@@ -124,7 +123,9 @@ def test_no_file_is_needed(up, preset, nodes, shares):
 @pytest.mark.parametrize("how", [{"under": NO_CAPABILITIES}, {"arguments": ["lo"]}])
 def test_an_agent_without_xdp_sums_in_userspace(up, how):
     cluster = up("router --hosts 3 --no-agents --loss 2%")
-    cluster.start_agent("r0", *how.get("arguments", []), under=how.get("under", []))
+    cluster.start_agent(
+        "r0", *STEADY.split(), *how.get("arguments", []), under=how.get("under", [])
+    )
     job = cluster.job([f"h{i} {' '.join(NO_CAPABILITIES)}" for i in range(3)])
     exercise(job)
     assert job.path() == "agent"

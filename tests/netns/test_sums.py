@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from cluster import CHUNK_BYTES, FAULTS, eventually
+from cluster import CHUNK_BYTES, FAULTS, STEADY, eventually
 
 FLOATS = ["float32", "float64", "float16", "bfloat16"]
 INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
@@ -115,7 +115,7 @@ def test_faults_change_no_bit_on_any_path(up):
 
 
 def test_the_maps_account_for_every_sum(up):
-    cluster = up("router --hosts 4 --rate 20mbit")  # so that no delay earns it a larger plan
+    cluster = up(f"router --hosts 4 {STEADY}")
     job = cluster.job(4)
     job.reduce(1000 * PER_CHUNK)
     job.reduce(PER_CHUNK + 2)

@@ -20,6 +20,8 @@ PATIENCE = int(os.environ.get("PATIENCE", "120"))
 CHUNK_BYTES = 1440
 PROFILE = ROOT / "docs/examples/perceptron.txt"
 FAULTS = "--loss 5% --duplicate 5% --reorder 5% --corrupt 5%"
+# For agents: no job earns a larger window or another tree when busy cores delay its packets.
+STEADY = "--scheduler equal --slots 16 --planner stripe-blind"
 
 _names = itertools.count()
 _ports = itertools.cycle(range(10000, 30000, 2))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import TORCH_PYTHON, eventually
+from cluster import STEADY, TORCH_PYTHON, eventually
 
 pytestmark = pytest.mark.xdist_group("torch")
 
@@ -103,13 +103,13 @@ def test_a_reproducible_run_survives_a_plan_change_and_a_failover(up):
     calm = up("lan --hosts 2 --no-agents", plain=True).command("run", *script, 1, env=env)
 
     cluster = up("leaf-spine --hosts 2 --leaves 2 --spines 1 --no-agents", plain=True)
-    first = cluster.start_agent("leaf0", "--userspace")
+    first = cluster.start_agent("leaf0", "--userspace", *STEADY.split())
     argv = cluster.argv("run", *script, 3)
     with subprocess.Popen(
         argv, env=cluster.env | cluster.settings | env, stdout=subprocess.PIPE
     ) as run:
         eventually(lambda: any(job["chunks"] for job in cluster.show()["jobs"]), 60)
-        second = cluster.start_agent("spine0")
+        second = cluster.start_agent("spine0", "--slots", 16)
         eventually(lambda: cluster.show()["aggregators"][1]["served"]["reduced"], 60)
         first.kill()
         second.kill()
