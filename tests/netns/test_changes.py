@@ -1,8 +1,11 @@
 """Running jobs outlive their aggregators, their links and their controller."""
 
+import ctypes
 import os
 import random
+import re
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,14 +100,23 @@ def test_jobs_outlive_a_controller_restart(up):
     assert len(cluster.show()["jobs"]) == 1
 
 
+def shut_down(process, fd):
+    handle = os.pidfd_open(process.pid)
+    with socket.socket(fileno=ctypes.CDLL(None).pidfd_getfd(handle, fd, 0)) as theirs:
+        theirs.shutdown(socket.SHUT_RDWR)
+    os.close(handle)
+
+
 def test_an_agent_that_is_back_before_it_is_missed_counts_once(up):
     cluster = up("sidecar --hosts 4 --no-agents")
     cluster.start_agent("h3", "--userspace", "--topology", cluster.folder / "topology.yaml")
-    cluster.start_agent("r0")
+    agent = cluster.start_agent("r0")
     job = cluster.job(3)
     before = leased(cluster)
-    cluster.drop_udp("h3", "tcp flags & rst == rst")
-    cluster.exec("r0", "ss", "--kill", "--tcp", "dport = :7470")
+    listed = cluster.exec("r0", "ss", "-Htnp", "dport = :7470").stdout
+    port, fd = re.search(r":(\d+) .*fd=(\d+)", listed).groups()
+    cluster.drop_udp("h3", f"tcp sport {port}")
+    shut_down(agent, int(fd))
     eventually(lambda: (cluster.folder / "h3.log").read_text().count('"r0" has enlisted') == 2)
     assert [box["name"] for box in cluster.show()["aggregators"]] == ["h3", "r0"]
     job.reduce_until(lambda: plans(job) > 1 and job.path() == "xdp" and leased(cluster) == before)
